@@ -1,0 +1,75 @@
+"""DuckDB connections that always drain their results and never download anything."""
+
+from __future__ import annotations
+
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pandas as pd
+    import pyarrow as pa
+
+# Newer releases of DuckDB must not write a catalog that older ones cannot open.
+STORAGE_VERSION = "v1.4.0"
+
+
+class Db:
+    """One connection. Values reach it as text from `core.sql`, since binding them imports pandas."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        self._connection = connection
+
+    def run(self, sql: str) -> None:
+        self.rows(sql)
+
+    def rows(self, sql: str) -> list[tuple[Any, ...]]:
+        return self._connection.execute(sql).fetchall()
+
+    def row(self, sql: str) -> tuple[Any, ...]:
+        return self.rows(sql)[0]
+
+    def value(self, sql: str) -> Any:
+        return self.row(sql)[0]
+
+    def frame(self, sql: str) -> pd.DataFrame:
+        """A small result, for display."""
+        return self._connection.execute(sql).df()
+
+    def arrow(self, sql: str) -> pa.Table:
+        return self._connection.execute(sql).to_arrow_table()
+
+    def arrays(self, sql: str) -> list[np.ndarray]:
+        """One array a column. NULL in a DOUBLE column arrives as NaN."""
+        return [column.to_numpy() for column in self.arrow(sql).columns]
+
+    def batches(self, sql: str, rows: int = 100_000) -> Iterator[pa.RecordBatch]:
+        """A large result in order, piece by piece. The connection is busy until the last piece."""
+        yield from self._connection.execute(sql).to_arrow_reader(rows)
+
+    def register(self, name: str, data: object) -> None:
+        """Let queries read an Arrow table, an Arrow stream or a data frame under this name."""
+        self._connection.register(name, data)
+
+
+@contextmanager
+def connect(file: Path | None = None, *, read_only: bool = False) -> Iterator[Db]:
+    """A new in-memory instance, or the database in `file`."""
+    config: dict[str, Any] = {
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+        "storage_compatibility_version": STORAGE_VERSION,
+    }
+    if file is None:
+        # DuckDB makes this folder only if it spills. Its default is in the working directory.
+        config["temp_directory"] = str(Path(tempfile.gettempdir(), f"dm-spill-{uuid.uuid4().hex}"))
+    with duckdb.connect(str(file or ":memory:"), read_only=read_only, config=config) as connection:
+        db = Db(connection)
+        db.run("SET python_enable_replacements = false; SET enable_progress_bar = false")
+        yield db

@@ -1,0 +1,22 @@
+"""The errors that users see. Anything else is a bug, and keeps its traceback in the log."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from dm_lib.core.words import listing
+
+
+class UserError(Exception):
+    """A refusal. The message is plain text that names the cause, then the remedy."""
+
+
+def unknown(what: str, name: str, known: Iterable[str]) -> UserError:
+    """The refusal of a name that is not among `known`, with the nearest match if there is one."""
+    names = list(known)
+    if close := get_close_matches(name, names, n=1):
+        remedy = f"Did you mean “{close[0]}”?"
+    elif names:
+        remedy = f"Choose from {listing(names, last='or', most=12)}."
+    else:
+        remedy = "There are none yet."
+    return UserError(f"There is no {what} “{name}”. {remedy}")

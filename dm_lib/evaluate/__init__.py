@@ -1,0 +1,1 @@
+"""Lift, profit, success criteria and the cut-off."""

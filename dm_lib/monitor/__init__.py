@@ -1,0 +1,1 @@
+"""Drift and the verdict on a batch."""

@@ -1,0 +1,1 @@
+"""Dataset definitions and recipes: from source tables to the columns that a model reads."""

@@ -1,0 +1,1 @@
+"""A project and its six phases. Front ends call this; the algorithms live below it."""

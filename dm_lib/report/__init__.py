@@ -1,0 +1,1 @@
+"""Results as sections, which pages and exported reports both render."""

@@ -1,0 +1,1 @@
+"""A project folder: its catalog and its immutable files."""
