@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import duckdb
 
@@ -40,18 +41,20 @@ class Db:
 
     def frame(self, sql: str) -> pd.DataFrame:
         """A small result, for display."""
-        return self._connection.execute(sql).df()
+        return self._connection.sql(sql).df()
 
     def arrow(self, sql: str) -> pa.Table:
-        return self._connection.execute(sql).to_arrow_table()
+        return self._connection.sql(sql).to_arrow_table()
 
     def arrays(self, sql: str) -> list[np.ndarray]:
-        """One array a column. NULL in a DOUBLE column arrives as NaN."""
-        return [column.to_numpy() for column in self.arrow(sql).columns]
+        """One array for each column, which must differ in name. Only a DOUBLE may be NULL: it becomes NaN."""
+        columns = self._connection.sql(sql).fetchnumpy().values()
+        return [cast("np.ndarray", c.filled(math.nan) if hasattr(c, "mask") else c) for c in columns]
 
     def batches(self, sql: str, rows: int = 100_000) -> Iterator[pa.RecordBatch]:
         """A large result in order, piece by piece. The connection is busy until the last piece."""
-        yield from self._connection.execute(sql).to_arrow_reader(rows)
+        reader: pa.RecordBatchReader = self._connection.sql(sql).to_arrow_reader(rows)
+        yield from reader
 
     def register(self, name: str, data: object) -> None:
         """Let queries read an Arrow table, an Arrow stream or a data frame under this name."""
