@@ -41,7 +41,8 @@ class Db:
 
     def frame(self, sql: str) -> pd.DataFrame:
         """A small result, for display."""
-        return self._connection.sql(sql).df()
+        frame: pd.DataFrame = self._connection.sql(sql).df()
+        return frame
 
     def arrow(self, sql: str) -> pa.Table:
         return self._connection.sql(sql).to_arrow_table()

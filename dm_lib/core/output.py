@@ -1,0 +1,60 @@
+"""Writing rows to a file that people take elsewhere."""
+
+from pathlib import Path
+
+from dm_lib.core import sql
+from dm_lib.core.db import Db
+from dm_lib.core.errors import UserError
+from dm_lib.core.files import replacing
+from dm_lib.core.table import Column, Relation
+from dm_lib.core.words import listing
+
+_FORMATS = {
+    ".csv": "FORMAT csv",
+    ".csv.gz": "FORMAT csv, COMPRESSION gzip",
+    ".tsv": "FORMAT csv, DELIMITER '\t'",
+    ".parquet": "FORMAT parquet",
+    ".json": "FORMAT json, ARRAY true",
+    ".jsonl": "FORMAT json",
+}
+# What a spreadsheet would run. A sign before digits and punctuation alone is a number or a telephone.
+_FORMULA = r"^\s*([=@].|[+-].*[A-Za-z].*[(!|]|[+-]\s*[A-Za-z])"
+
+
+def check_destination(path: Path) -> None:
+    """Refuse, before any work is done, a path that `write_rows` could not write."""
+    _format(path)
+    if path.is_dir() or not path.parent.is_dir():
+        raise UserError(f"“{path}” cannot be written. Name a file in a folder that exists.")
+
+
+def holds_text(path: Path) -> bool:
+    """Whether the path's format has no types, so that cells can stay as they were spelled."""
+    return _format(path).startswith("FORMAT csv")
+
+
+def write_rows(db: Db, relation: Relation, path: Path) -> None:
+    """Write the rows, in order, in the format that the path's suffix names."""
+    cells = [_as_text(c) if holds_text(path) else sql.name(c.name) for c in relation.columns]
+    query = f"SELECT {', '.join(cells)} FROM {relation.sql}"
+    with replacing(path) as draft:
+        db.run(f"COPY ({query}) TO {sql.literal(str(draft))} ({_format(path)})")
+
+
+def _format(path: Path) -> str:
+    for suffix, options in _FORMATS.items():
+        if path.name.lower().endswith(suffix):
+            return options
+    raise UserError(f"The format of “{path.name}” is unknown. End its name in {listing(_FORMATS, 'or')}.")
+
+
+def _as_text(column: Column) -> str:
+    """The column, with an apostrophe before any cell or heading that would be taken for a formula."""
+    cell = sql.name(column.name)
+    heading = sql.name("'" + column.name) if column.name.startswith(("=", "+", "-", "@")) else cell
+    if column.type == "text":
+        # The comparisons spare nearly every cell the pattern.
+        suspect = f"({cell} < '.' OR ({cell} >= '=' AND {cell} < 'A'))"
+        formula = f"{suspect} AND regexp_matches({cell}, {sql.literal('(?s)' + _FORMULA)})"
+        cell = f"CASE WHEN {formula} THEN '''' || {cell} ELSE {cell} END"
+    return f"{cell} AS {heading}"

@@ -1,0 +1,83 @@
+"""Scored rows, best first, reduced to the cumulative counts that every lift and profit figure comes from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dm_lib.core.db import Db
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Running totals down the distinct scores, each starting with a zero.
+
+    Between two entries the totals are read off a straight line. That shares the responders of tied rows,
+    and of a row on a boundary, in proportion; so the order of rows never matters.
+    """
+
+    scores: np.ndarray
+    rows: np.ndarray
+    hits: np.ndarray
+    value: np.ndarray
+    """The responders' summed value, where value is a column; otherwise the same as `hits`."""
+
+    @property
+    def total(self) -> float:
+        return float(self.rows[-1])
+
+    @property
+    def responders(self) -> float:
+        return float(self.hits[-1])
+
+    @property
+    def rate(self) -> float:
+        return self.responders / self.total
+
+    @property
+    def has_both_classes(self) -> bool:
+        return 0 < self.responders < self.total
+
+    @property
+    def auc(self) -> float:
+        """The chance that a responder outscores a non-responder, with a tie counting half."""
+        others = self.rows - self.hits
+        return float(np.trapezoid(self.hits, others) / (self.responders * others[-1]))
+
+    def hits_at(self, depth: float) -> float:
+        """Responders among the best `depth` share of the rows."""
+        return float(np.interp(depth * self.total, self.rows, self.hits))
+
+    def gain_at(self, depth: float) -> float:
+        return self.hits_at(depth) / self.responders
+
+    def lift_at(self, depth: float) -> float:
+        return self.gain_at(depth) / depth
+
+    def score_at(self, depth: float) -> float:
+        """The lowest score among the best `depth` share of the rows."""
+        reached = int(np.searchsorted(self.rows[1:], depth * self.total * (1 - 1e-12)))
+        return float(self.scores[min(reached, len(self.scores) - 1)])
+
+    def depth_at(self, score: float) -> float:
+        """The share of rows that score at least this much."""
+        return float(self.rows[np.count_nonzero(self.scores >= score)] / self.total)
+
+
+def rank(db: Db, source: str, score: str, outcome: str, weight: str = "1", value: str = "1") -> Ranking:
+    """Rank the rows of `source` that have a score and an outcome. The other arguments are SQL over it.
+
+    A responder whose value is missing counts as the average of the others.
+    """
+    scores, rows, hits, valued, worth = db.arrays(f"""
+        SELECT s, sum(w) AS rows, sum(w * y) AS hits,
+               sum(CASE WHEN v IS NULL THEN 0 ELSE w * y END) AS valued, coalesce(sum(w * y * v), 0) AS worth
+        FROM (SELECT ({score})::DOUBLE AS s, ({outcome})::DOUBLE AS y, ({weight})::DOUBLE AS w,
+                     ({value})::DOUBLE AS v FROM {source})
+        WHERE s IS NOT NULL AND y IS NOT NULL AND w > 0 GROUP BY s ORDER BY s DESC""")
+    worth = worth + (hits - valued) * (worth.sum() / (valued.sum() or 1))
+    return Ranking(scores, *(np.concatenate([[0.0], np.cumsum(column)]) for column in (rows, hits, worth)))
+
+
+def rank_arrays(db: Db, scores: np.ndarray, outcome: np.ndarray) -> Ranking:
+    db.register("to_rank", {"score": scores, "outcome": outcome})
+    return rank(db, "to_rank", "score", "outcome")

@@ -1,0 +1,1 @@
+"""The techniques that can be trained, a file each."""

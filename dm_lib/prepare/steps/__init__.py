@@ -1,0 +1,1 @@
+"""The column steps that a recipe can hold, a file each."""
