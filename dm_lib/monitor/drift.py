@@ -100,7 +100,7 @@ def _explained(score: ColumnDrift, inputs: Sequence[ColumnDrift]) -> ColumnDrift
     if sum(column.importance for column in inputs if column.changed) >= SCORE_IMPORTANCE:
         return score
     nulls = structs.replace(score.nulls, rose=False)
-    return structs.replace(score, drifted=False, severe=False, nulls=nulls, unit_factor=None, change="")
+    return structs.replace(score, drifted=False, severe=False, nulls=nulls, change="")
 
 
 def _measure(
@@ -113,19 +113,24 @@ def _measure(
     for reference in references:
         if reference.numeric:
             counts, magnitude = next(numbers)
-            columns.append(compare(reference, counts, chance, magnitude=magnitude))
+            factor = (
+                None
+                if reference.name == SCORE_COLUMN
+                else _unit_factor(reference.magnitude, magnitude, chance)
+            )
+            columns.append(_compare(reference, counts, chance, unit_factor=factor))
         else:
             column = given[reference.name]
             counts, new = count_levels(db, batch, column, reference.levels, reference.rare_levels)
-            columns.append(compare(reference, counts, chance, new_levels=new))
+            columns.append(_compare(reference, counts, chance, new_levels=new))
     return tuple(columns)
 
 
-def compare(
+def _compare(
     reference: ColumnReference,
     counts: tuple[int, ...],
     chance: float,
-    magnitude: Magnitude | None = None,
+    unit_factor: float | None = None,
     new_levels: tuple[str, ...] = (),
 ) -> ColumnDrift:
     """Apply the rule to one column's counts. A test fires if its p-value is below `chance`."""
@@ -147,7 +152,7 @@ def compare(
         nulls=_rate(reference.counts, counts, MISSING, chance),
         unseen=unseen,
         counts=counts,
-        unit_factor=_unit_factor(reference.magnitude, magnitude, chance) if magnitude else None,
+        unit_factor=unit_factor,
         new_levels=new_levels if unseen.rose else (),
         respelled=unseen.rose and _respelled(reference, new_levels),
     )
@@ -187,7 +192,7 @@ def _unit_factor(before: Magnitude, after: Magnitude, chance: float) -> float | 
     power = shift / math.log(10)
     if abs(power - round(power)) < 0.06:
         power = round(power)
-    return 10.0 ** max(-300, min(300, power))
+    return math.pow(10, max(-300, min(300, power)))
 
 
 def _respelled(reference: ColumnReference, new_levels: Sequence[str]) -> bool:

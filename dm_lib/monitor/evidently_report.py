@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import html
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -20,7 +21,9 @@ from dm_lib.monitor.drift import MATERIAL_PSI, ColumnDrift, Drift, shares, short
 from dm_lib.monitor.reference import SCORE_COLUMN, ColumnReference, Reference
 
 if TYPE_CHECKING:
-    import pandas as pd
+    import numpy as np
+
+    Sample = dict[str, np.ndarray]
 
 __all__ = ["SAMPLE_ROWS", "SCORE_COLUMN", "report_html", "snapshot"]
 
@@ -62,30 +65,30 @@ def snapshot(
 ) -> Any:
     """Evidently's `Snapshot` of the batch, with a metric and a test for each check."""
     os.environ["DO_NOT_TRACK"] = "1"
-    from evidently import DataDefinition, Dataset, Report
+    import pandas as pd
+    from evidently import Report
 
     shown = [*filter(None, [drift.score]), *worst_first(_chosen(drift.columns))]
     numeric = [column.name for column in shown if reference.column(column.name).numeric]
     before, after = (_numbers(db, sample, numeric) for sample in (reference_sample, batch_sample))
     rows = [_row(reference.column(column.name), column, drift, before, after) for column in shown]
     widgets = [*_headline(drift), *_table(rows, drift)]
-    definition = DataDefinition(numerical_columns=numeric, categorical_columns=[])
     report = Report([_preset(list(_tests(drift, shown)), widgets)], include_tests=True)
-    return report.run(Dataset.from_pandas(after, definition), Dataset.from_pandas(before, definition))
+    return report.run(pd.DataFrame())  # The metrics carry their values, so no rows are needed.
 
 
 def _chosen(columns: Sequence[ColumnDrift]) -> list[ColumnDrift]:
     return sorted(columns, key=lambda column: (not column.changed, -column.importance))[:MAX_COLUMNS]
 
 
-def _numbers(db: Db, sample: Relation, names: Sequence[str]) -> pd.DataFrame:
-    """The named columns as float64, which Evidently reads rightly. One that the sample lacks is empty."""
-    import pandas as pd
+def _numbers(db: Db, sample: Relation, names: Sequence[str]) -> Sample:
+    """The values of the named columns, without nulls. One that the sample lacks is empty."""
+    import numpy as np
 
     given = {column.name: f"{column.sql}::DOUBLE" for column in sample.columns}
     values = [f"{given.get(name, 'NULL::DOUBLE')} AS x{i}" for i, name in enumerate(names)]
     arrays = db.arrays(f"SELECT {', '.join(values)} FROM {sample.sql} LIMIT {SAMPLE_ROWS}") if names else []
-    return pd.DataFrame(dict(zip(names, arrays, strict=True)))
+    return {name: array[~np.isnan(array)] for name, array in zip(names, arrays, strict=True)}
 
 
 def _headline(drift: Drift) -> list[Any]:
@@ -107,7 +110,7 @@ def _headline(drift: Drift) -> list[Any]:
         "Rows": f"{drift.rows:,}",
         "Columns": f"{len(drift.columns):,}",
         "Drifted Columns": f"{len(drifted):,}",
-        "Their Share of Importance": percent(sum(column.importance for column in drifted), 0),
+        "Their Importance": percent(sum(column.importance for column in drifted), 0),
     }
     return [
         counter(counters=[CounterData(finding, "Dataset Drift")]),
@@ -136,9 +139,7 @@ def _table(rows: list[Any], drift: Drift) -> list[Any]:
     return [rich_table_data(title=title, columns=columns, data=rows, rows_per_page=20)] if rows else []
 
 
-def _row(
-    frozen: ColumnReference, column: ColumnDrift, drift: Drift, before: pd.DataFrame, after: pd.DataFrame
-) -> Any:
+def _row(frozen: ColumnReference, column: ColumnDrift, drift: Drift, before: Sample, after: Sample) -> Any:
     from evidently.legacy.renderers.html_widgets import RichTableDataRow, RowDetails
 
     used = [i for i, pair in enumerate(zip(frozen.counts, column.counts, strict=True)) if any(pair)]
@@ -162,11 +163,10 @@ def _row(
     return RichTableDataRow(fields, details)
 
 
-def _histogram(before: pd.Series, after: pd.Series) -> tuple[list[float], list[list[float]]] | None:
+def _histogram(*sides: np.ndarray) -> tuple[list[float], list[list[float]]] | None:
     """The middles of equal bars and each side's shares, over a range that no outlier can stretch."""
     import numpy as np
 
-    sides = [side.dropna().to_numpy() for side in (before, after)]
     if not all(map(len, sides)):
         return None
     ends = [np.quantile(side, [0.01, 0.99], method="nearest") for side in sides]
@@ -191,6 +191,8 @@ def _bars(places: Any, heights: Sequence[Sequence[float]], axis: dict[str, Any])
         for (side, colour), y in zip(COLOURS.items(), heights, strict=True)
     ]
     layout = {
+        "height": 340,
+        "margin": {"t": 30, "b": 60},
         "xaxis": {**axis, "automargin": True},
         "yaxis": {"title": "Share of rows", "tickformat": ".0%", "hoverformat": ".1%"},
     }
@@ -219,6 +221,11 @@ def _tests(drift: Drift, shown: Sequence[ColumnDrift]) -> Iterator[_Test]:
                 yield _Test(f"{what} in {name}", rate.current, "FAIL", note)
         if column.unit_factor:
             yield _Test(f"Units of {name}", column.unit_factor, "FAIL", f"Its {column.change}.")
+
+
+def _plain(text: str) -> str:
+    """Evidently shows a test's description as Markdown."""
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(text.split()))
 
 
 def _preset(tests: Sequence[_Test], widgets: list[Any]) -> Any:
@@ -253,7 +260,7 @@ def _metric_class() -> Any:
             test = MetricTestResult(
                 id="drift",
                 name=self.metric.title,
-                description=self.metric.note,
+                description=_plain(self.metric.note),
                 status=self.metric.status,
                 metric_config=self.to_metric_config(),
                 test_config={},

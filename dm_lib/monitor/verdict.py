@@ -58,9 +58,12 @@ def judge(drift: Drift, delivered: Delivered | None = None, unreadable: Mapping[
     if drift.too_small:
         sentence = f"A batch of {count(drift.rows, 'row')} is too small to judge."
         return Verdict("watch", f"{sentence} Load {MIN_ROWS} rows or more at a time.")
-    if delivered and delivered.rows >= MIN_ROWS and (verdict := _by_outcomes(drift, delivered)):
-        return verdict
-    return _by_drift(drift)
+    verdict = _by_outcomes(drift, delivered) if delivered and delivered.rows >= MIN_ROWS else _by_drift(drift)
+    if names := [name for name, values in unreadable.items() if values]:
+        values = count(sum(unreadable.values()), "value")
+        note = f"{values} in {listing(names, most=4)} could not be read and counted as missing."
+        return Verdict(verdict.level, f"{verdict.sentence} {note}")
+    return verdict
 
 
 def broken_columns(drift: Drift) -> list[ColumnDrift]:
@@ -115,9 +118,7 @@ def _by_drift(drift: Drift) -> Verdict:
     return Verdict("watch", f"{moved} Keep using the model, and watch the next batches.")
 
 
-def _by_outcomes(drift: Drift, delivered: Delivered) -> Verdict | None:
-    """None if the outcomes neither fault the model nor clear it."""
-
+def _by_outcomes(drift: Drift, delivered: Delivered) -> Verdict:
     def verdict(level: Level, *sentences: str) -> Verdict:
         return Verdict(level, " ".join(filter(None, sentences)))
 
@@ -132,10 +133,13 @@ def _by_outcomes(drift: Drift, delivered: Delivered) -> Verdict | None:
         if ranking == "intact":
             finding = f"The model still ranks well ({auc}), but {rate}."
             return verdict("recalibrate", finding, moved, "Recalibrate its scores on recent outcomes.")
-        finding = f"{rate.capitalize()}, and the outcomes are too few to judge the ranking."
+        finding = f"{rate.capitalize()}, and the outcomes leave the ranking in doubt."
         return verdict("recalibrate", finding, moved, "Check that they are complete, then recalibrate.")
     if ranking == "unclear":
-        return None
+        fallback = _by_drift(drift)
+        return verdict(
+            fallback.level, fallback.sentence, "The outcomes so far neither fault nor clear the model."
+        )
     if moved:
         return verdict("watch", moved, f"It still delivers ({auc}), so keep it and watch the next batches.")
     return verdict("fine", f"No input has drifted and the model delivers ({auc}). Nothing needs doing.")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -105,7 +105,7 @@ def history_section(batches: Sequence[BatchPoint]) -> Section:
     named = dict(zip(_axis_labels([batch.name for batch in batches]), batches, strict=True))
     if any(batch.drift.columns or batch.drift.absent for batch in batches):
         blocks.append(_heat_map(named))
-    if any(batch.drift.score for batch in batches):
+    if any(batch.drift.score and not batch.drift.too_small for batch in batches):
         blocks.append(_score_chart(named))
     if any(batch.delivered for batch in batches):
         blocks.append(_delivery_charts(named))
@@ -304,7 +304,7 @@ def _delivery_charts(batches: dict[str, BatchPoint]) -> Charts:
 
 
 def _delivery(
-    values: dict[str, tuple[float | None, float]], promise: str, title: str, style: str
+    values: Mapping[str, tuple[float | None, float]], promise: str, title: str, style: str
 ) -> alt.Chart:
     import altair as alt
 
