@@ -74,7 +74,8 @@ def snapshot(
     rows = [_row(reference.column(column.name), column, drift, before, after) for column in shown]
     widgets = [*_headline(drift), *_table(rows, drift)]
     report = Report([_preset(list(_tests(drift, shown)), widgets)], include_tests=True)
-    return report.run(pd.DataFrame())  # The metrics carry their values, so no rows are needed.
+    # The metrics carry their values, but Evidently insists on a table.
+    return report.run(pd.DataFrame({"rows": [float(drift.rows)]}))
 
 
 def _chosen(columns: Sequence[ColumnDrift]) -> list[ColumnDrift]:
