@@ -5,6 +5,8 @@ from datetime import datetime, timedelta
 
 EPOCH = datetime(1970, 1, 1)
 DAY = 86_400
+MISSING = "(missing)"
+OTHER = "(other)"
 
 
 def round_edges(low: float, high: float, most: int, *, whole: bool = False) -> list[float]:
@@ -44,3 +46,10 @@ def moment(seconds: float) -> datetime:
 
 def date_text(seconds: float, *, time: bool = False) -> str:
     return moment(seconds).isoformat(" ") if time else moment(seconds).date().isoformat()
+
+
+def value_text(value: float) -> str:
+    """A value of a column, to six digits or more. A year has no thousands separator."""
+    if abs(value) < 10_000 or abs(value) >= 1e15:
+        return f"{value:z.6g}"
+    return f"{value:,.0f}" if abs(value) >= 100_000 else f"{value:,.6g}"

@@ -1,0 +1,204 @@
+"""Columns that reproduce the target almost exactly, alone or together. Strength alone is not a leak."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+from msgspec import Struct
+
+from dm_lib.core.words import listing
+from dm_lib.profile.outcome import Outcome
+from dm_lib.profile.sample import Variable, ranks
+
+MISTAKES = 0.02  # wrong rows, as a share of the rarer class
+PAIR_MISTAKES = 0.005
+RANK_CORRELATION = 0.999
+TOLERANCE = 0.01  # of a numeric target's typical distance from its median
+WITHIN = 0.95  # the share of rows that must be within the tolerance
+FORMULA_ROWS = 4_000
+FORMULA_COLUMNS = 300
+PAIRED = 8
+COMPARED = 60
+
+
+class Leak(Struct, frozen=True):
+    column: str
+    reason: str  # a sentence
+
+
+def find_leaks(variables: Sequence[Variable], outcome: Outcome) -> tuple[Leak, ...]:
+    """The leaks among `variables`, which come with the most informative first."""
+    if not _enough(outcome, len(variables)):
+        return ()
+    # An amount is often zero unless something happened, and a column may give away whether it did.
+    happened = replace(outcome, values=(outcome.values != 0).astype(float), binary=True)
+    often_zero = not outcome.binary and happened.values.mean() < 0.8 and _enough(happened, len(variables))
+    leaks = {}
+    for variable in variables:
+        reason = (
+            _gives_class(variable, outcome, "the target")
+            if outcome.binary
+            else _gives_amount(variable, outcome)
+        )
+        if often_zero and not reason:
+            reason = _gives_class(variable, happened, "whether the target is zero")
+        if reason:
+            leaks[variable.name] = reason
+    while found := next(_together([v for v in variables if v.name not in leaks], outcome), None):
+        names, how = found
+        for name in names:
+            others = [other for other in names if other != name]
+            leaks[name] = f"Together with {listing(others)}, it {how}." if others else f"It {how}."
+    return tuple(Leak(*leak) for leak in leaks.items())
+
+
+def _enough(outcome: Outcome, columns: int) -> bool:
+    """Whether there are so many rows that no column would match the target by luck."""
+    rows = len(outcome.values)
+    rest = rows - int(np.bincount(outcome.classes).max())
+    arrangements = math.lgamma(rows + 1) - math.lgamma(rest + 1) - math.lgamma(rows - rest + 1)
+    return arrangements > math.log(200 * max(columns, 1))
+
+
+def _allowance(outcome: Outcome, share: float) -> float:
+    return float(share * np.bincount(outcome.classes, outcome.weights).min())
+
+
+def _splits(flag: np.ndarray, outcome: Outcome, share: float = MISTAKES) -> bool:
+    """Whether the flag, or its opposite, is the target."""
+    wrong = (outcome.weights * (flag != outcome.values)).sum()
+    return bool(min(wrong, outcome.weights.sum() - wrong) <= _allowance(outcome, share))
+
+
+def _looks_up(codes: np.ndarray, outcome: Outcome, share: float = MISTAKES) -> bool:
+    """Whether the class of a bin in one half of the rows is its class in the other."""
+    wrong = (outcome.crossed(codes, outcome.values) > 0.5) != outcome.values
+    return bool((outcome.weights * wrong).sum() <= _allowance(outcome, share))
+
+
+def _gives_class(variable: Variable, outcome: Outcome, target: str) -> str | None:
+    x = variable.values
+    if _splits(np.isnan(x), outcome):
+        return f"Whether it is missing gives {target} almost exactly."
+    if variable.levels is None:
+        if _splits(np.nan_to_num(x) != 0, outcome):
+            return f"Whether it is zero gives {target} almost exactly."
+        if (cut := _best_cut(x, outcome)) is not None:
+            return f"Whether it is above {variable.text(cut)} gives {target} almost exactly."
+    else:
+        # A reason or a reference may have too many levels to look up, and one level for “none”.
+        codes = variable.binned(0).codes
+        if any(_splits(codes == np.bincount(codes[outcome.classes == c]).argmax(), outcome) for c in (0, 1)):
+            return f"Its value gives {target} almost exactly."
+    if _looks_up(variable.binned(50).codes, outcome):
+        return f"Its value gives {target} almost exactly."
+    return None
+
+
+def _best_cut(x: np.ndarray, outcome: Outcome) -> float | None:
+    """A value that has one class at or below it and the other above. The missing may be of either one."""
+    positive, known = outcome.values == 1, ~np.isnan(x)
+    if not (known & positive).any() or not (known & ~positive).any():
+        return None
+    low, high = sorted((x[known & positive], x[known & ~positive]), key=lambda part: np.median(part[:1000]))
+    if np.quantile(low, 0.9) > np.quantile(high, 0.1):
+        return None
+    order = np.argsort(x)[: known.sum()]
+    lead = np.cumsum(np.where(positive, outcome.weights, -outcome.weights)[order])
+    ends = np.flatnonzero(np.diff(x[order]) > 0)
+    if not len(ends):
+        return None
+    cut = float(x[order[ends[np.abs(2 * lead[ends] - lead[-1]).argmax()]]])
+    return cut if _splits(x > cut, outcome) or _splits(x <= cut, outcome) else None
+
+
+def _gives_amount(variable: Variable, outcome: Outcome) -> str | None:
+    x, y = variable.values, outcome.values
+    if variable.column.temporal:
+        return None  # a series that only grows follows its date
+    known = ~np.isnan(x[:FORMULA_ROWS])
+    if variable.levels is None and known.mean() > 0.5:
+        a, b = ranks(x[:FORMULA_ROWS][known]), ranks(y[:FORMULA_ROWS][known])
+        if len(a) >= 20 and a.var() and b.var() and abs(np.corrcoef(a, b)[0, 1]) >= RANK_CORRELATION:
+            return "It puts the rows in almost exactly the same order as the target."
+    if _matches(outcome.crossed(variable.binned(50).codes, y)[:FORMULA_ROWS], y[:FORMULA_ROWS]):
+        return "Its value gives the target almost exactly."
+    return None
+
+
+def _matches(predicted: np.ndarray, y: np.ndarray) -> bool:
+    """Counts rows, since one huge value can make R² almost 1, and so can predicting a usual zero."""
+    distance = np.abs(y - np.quantile(y, 0.5, method="lower"))
+    unusual = distance > 0
+    if not unusual.any():
+        return False
+    close = np.abs(predicted - y) <= TOLERANCE * np.median(distance[unusual])
+    return bool(min(close.mean(), close[unusual].mean()) >= WITHIN)
+
+
+def _together(variables: Sequence[Variable], outcome: Outcome) -> Iterator[tuple[list[str], str]]:
+    numeric = [v for v in variables if v.column.numeric and len(v.ascending)]
+    y, half = outcome.values[:FORMULA_ROWS], outcome.half[:FORMULA_ROWS]
+    terms = {v.name: v.values[:FORMULA_ROWS] for v in numeric}
+    if names := _formula(terms, y, half):
+        yield names, "adds up to the target almost exactly"
+    if outcome.binary:
+        for a, b in combinations(numeric[:COMPARED], 2):
+            if _compares(a, b, outcome):
+                yield [a.name, b.name], "gives the target almost exactly, by which of the two is larger"
+        paired = [(v.name, _coarse(v)) for v in variables[:PAIRED]]
+        for (first, p), (second, q) in combinations(paired, 2):
+            if _looks_up(p * (q.max() + 1) + q, outcome, PAIR_MISTAKES):
+                yield [first, second], "gives the target almost exactly"
+    elif (above := y > 0).sum() >= 20:
+        logs = {name: np.log(np.where(x > 0, x, np.nan))[above] for name, x in terms.items()}
+        if names := _formula(logs, np.log(y[above]), half[above]):
+            yield names, "gives the target almost exactly, as a product or a ratio"
+
+
+def _coarse(variable: Variable) -> np.ndarray:
+    codes = variable.binned(6).codes
+    return np.minimum(np.argsort(np.argsort(-np.bincount(codes))), 100)[codes]
+
+
+def _compares(a: Variable, b: Variable, outcome: Outcome) -> bool:
+    for compare in (np.greater, np.less):
+        agreement = (compare(a.values[:200], b.values[:200]) == outcome.values[:200]).mean()
+        if abs(agreement - 0.5) > 0.47 and _splits(compare(a.values, b.values), outcome, PAIR_MISTAKES):
+            return True
+    return False
+
+
+def _formula(terms: dict[str, np.ndarray], y: np.ndarray, fitted: np.ndarray) -> list[str]:
+    """The terms of a weighted sum that is fitted on some rows and matches `y` on the rest, if there is one."""
+    names = list(terms)[: min(FORMULA_COLUMNS, int(fitted.sum()) // 3)]
+    if not names or (~fitted).sum() < 8:
+        return []
+    x = np.nan_to_num(np.column_stack([terms[name] for name in names]))  # a blank part of a total is zero
+    x = x / np.maximum(np.abs(x).max(axis=0), 1e-300)
+    x = np.column_stack([x - x.mean(axis=0), np.ones(len(x))])
+
+    def fit(kept: list[int]) -> np.ndarray | None:
+        part, rows = x[:, [*kept, -1]], fitted
+        for _ in range(3):
+            # Refitting without the worst rows keeps a few corrected totals from hiding the formula.
+            weights = np.linalg.lstsq(part[rows], y[rows])[0]
+            errors = np.abs(part @ weights - y)
+            if _matches((part @ weights)[~fitted], y[~fitted]):
+                return weights[:-1]
+            rows = fitted & (errors <= np.quantile(errors[fitted], WITHIN))
+        return None
+
+    kept = list(range(len(names)))
+    if (weights := fit(kept)) is None:
+        return []
+    parts = np.abs(weights) * x[:, :-1].std(axis=0)
+    kept = [int(i) for i in np.argsort(parts) if parts[i] > 1e-4 * y.std()][-30:]
+    if fit(kept) is None:
+        return []
+    for i in list(kept):
+        if fit(rest := [k for k in kept if k != i]) is not None:
+            kept = rest
+    return [names[i] for i in sorted(kept)]
