@@ -192,7 +192,6 @@ def _bars(places: Any, heights: Sequence[Sequence[float]], axis: dict[str, Any])
         for (side, colour), y in zip(COLOURS.items(), heights, strict=True)
     ]
     layout = {
-        "height": 340,
         "margin": {"t": 30, "b": 60},
         "xaxis": {**axis, "automargin": True},
         "yaxis": {"title": "Share of rows", "tickformat": ".0%", "hoverformat": ".1%"},

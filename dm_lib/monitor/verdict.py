@@ -131,7 +131,7 @@ def _by_outcomes(drift: Drift, delivered: Delivered) -> Verdict:
         )
     if _level_is_off(delivered):
         if ranking == "intact":
-            finding = f"The model still ranks well ({auc}), but {rate}."
+            finding = f"The model still ranks as promised ({auc}), but {rate}."
             return verdict("recalibrate", finding, moved, "Recalibrate its scores on recent outcomes.")
         finding = f"{rate.capitalize()}, and the outcomes leave the ranking in doubt."
         return verdict("recalibrate", finding, moved, "Check that they are complete, then recalibrate.")
