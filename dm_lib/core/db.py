@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -44,8 +44,9 @@ class Db:
         frame: pd.DataFrame = self._connection.sql(sql).df()
         return frame
 
-    def arrow(self, sql: str) -> pa.Table:
-        return self._connection.sql(sql).to_arrow_table()
+    def arrow(self, sql: str, limit: int | None = None) -> pa.Table:
+        result = self._connection.sql(sql)
+        return (result if limit is None else result.limit(limit)).to_arrow_table()
 
     def arrays(self, sql: str) -> list[np.ndarray]:
         """One array for each column, which must differ in name. Only a DOUBLE may be NULL: it becomes NaN."""
@@ -56,6 +57,14 @@ class Db:
         """A large result in order, piece by piece. The connection is busy until the last piece."""
         reader: pa.RecordBatchReader = self._connection.sql(sql).to_arrow_reader(rows)
         yield from reader
+
+    def text_rows(self, sql: str) -> Iterator[Sequence[str | None]]:
+        """The column names, then each row as text, without holding them all."""
+        result = self._connection.sql(sql)
+        yield result.columns
+        cells = ", ".join(f"#{n}::VARCHAR" for n in range(1, len(result.columns) + 1))
+        for batch in result.project(cells).to_arrow_reader(10_000):
+            yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
 
     def register(self, name: str, data: object) -> None:
         """Let queries read an Arrow table, an Arrow stream or a data frame under this name."""

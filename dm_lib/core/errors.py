@@ -3,11 +3,25 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+import duckdb
+
 from dm_lib.core.words import listing
 
 
 class UserError(Exception):
     """A refusal. The message is plain text that names the cause, then the remedy."""
+
+
+def explain(error: BaseException) -> str | None:
+    """The message for a refusal or for a limit of the machine; None for a bug."""
+    match error:
+        case UserError():
+            return str(error)
+        case MemoryError() | duckdb.OutOfMemoryException():
+            return "The machine ran out of memory. Close other programs, or use fewer rows or columns."
+        case OSError() | duckdb.IOException():
+            return f"A file could not be used ({error}). Check its path, its permissions and the free space."
+    return None
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> UserError:

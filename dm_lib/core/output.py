@@ -1,9 +1,10 @@
 """Writing rows to a file that people take elsewhere."""
 
+from contextlib import nullcontext
 from pathlib import Path
 
 from dm_lib.core import sql
-from dm_lib.core.db import Db
+from dm_lib.core.db import Db, connect
 from dm_lib.core.errors import UserError
 from dm_lib.core.files import replacing
 from dm_lib.core.table import Column, Relation
@@ -33,12 +34,12 @@ def holds_text(path: Path) -> bool:
     return _format(path).startswith("FORMAT csv")
 
 
-def write_rows(db: Db, relation: Relation, path: Path) -> None:
-    """Write the rows, in order, in the format that the path's suffix names."""
+def write_rows(relation: Relation, path: Path, db: Db | None = None) -> None:
+    """Write the rows, in order, in the format that the suffix names. Give `db` if only it can read them."""
     cells = [_as_text(c) if holds_text(path) else sql.name(c.name) for c in relation.columns]
     query = f"SELECT {', '.join(cells)} FROM {relation.sql}"
-    with replacing(path) as draft:
-        db.run(f"COPY ({query}) TO {sql.literal(str(draft))} ({_format(path)})")
+    with replacing(path) as draft, nullcontext(db) if db else connect() as reader:
+        reader.run(f"COPY ({query}) TO {sql.literal(str(draft))} ({_format(path)})")
 
 
 def _format(path: Path) -> str:

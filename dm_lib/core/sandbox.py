@@ -5,8 +5,10 @@ can reach only the tables' own files.
 """
 
 import json
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import duckdb
@@ -14,9 +16,11 @@ import duckdb
 from dm_lib.core import sql
 from dm_lib.core.db import Db, connect
 from dm_lib.core.errors import UserError, unknown
-from dm_lib.core.table import Table, fold
+from dm_lib.core.files import replacing
+from dm_lib.core.table import SQL_TYPES, Column, Table, fold, parquet, unique_names, write_parquet
 
 MAX_SECONDS = 120
+MAX_ROWS = 1_000_000
 MAX_CHARACTERS = 100_000
 
 _QUERY_NODES = {"SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE", "CTE_NODE"}
@@ -44,6 +48,43 @@ def sandbox(query: str, tables: Mapping[str, Table], seconds: float = MAX_SECOND
             raise UserError(f"The query ran past its {seconds:g} seconds. Filter or simplify it.") from None
         except duckdb.Error as error:
             raise UserError(f"The query failed. {error}") from None
+
+
+def text_rows(query: str, tables: Mapping[str, Table]) -> Iterator[Sequence[str | None]]:
+    """The result's column names, then each of its rows with the values as DuckDB prints them."""
+    with sandbox(query, tables) as db:
+        yield from db.text_rows(query)
+
+
+def save_result(query: str, tables: Mapping[str, Table], path: Path) -> None:
+    """Write the result as Parquet, from outside the sandbox. Types that tables never have become text."""
+    with sandbox(query, tables) as inside, connect() as outside, replacing(path) as draft:
+        rows = inside.arrow(query, limit=MAX_ROWS + 1)
+        if len(rows) > MAX_ROWS:
+            raise UserError(f"The result has over {MAX_ROWS:,} rows. Filter it, or use “dm query”.")
+        names = unique_names(rows.column_names)
+        outside.register("result", rows.rename_columns(names))
+        kinds = [kind for _, kind, *_ in outside.rows("DESCRIBE result")]
+        cells = [
+            f"#{n}::{_plain(kind)} AS {sql.name(name)}"
+            for n, (kind, name) in enumerate(zip(kinds, names, strict=True), 1)
+        ]
+        write_parquet(outside, f"SELECT {', '.join(cells)} FROM result", draft)
+
+
+def saved_result(path: Path) -> Table:
+    types = {kind: name for name, kind in SQL_TYPES.items()}
+    with connect() as db:
+        columns = [Column(name, types[kind]) for name, kind, *_ in db.rows(f"DESCRIBE FROM {parquet(path)}")]
+        return Table.at(path, columns, db.value(f"SELECT count(*) FROM {parquet(path)}"))
+
+
+def _plain(kind: str) -> str:
+    if kind in SQL_TYPES.values():
+        return kind
+    if kind.endswith(("INT", "INTEGER")) and kind != "UBIGINT":
+        return "BIGINT"
+    return "DOUBLE" if kind == "FLOAT" or re.fullmatch(r"DECIMAL\(.*\)", kind) else "VARCHAR"
 
 
 def _check(db: Db, query: str, tables: Mapping[str, Table]) -> None:

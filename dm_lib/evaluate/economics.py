@@ -6,6 +6,7 @@ import numpy as np
 
 from dm_lib.core.errors import UserError
 from dm_lib.core.params import Param, Settings
+from dm_lib.core.table import Column, Relation
 from dm_lib.evaluate.ranking import Ranking
 
 _MOST = 1e12
@@ -66,6 +67,16 @@ class Economics(Settings, frozen=True):
     @property
     def realised_column(self) -> str | None:
         return self.value_column if self.value_timing == "realised afterwards" else None
+
+    def value_in(self, rows: Relation) -> Column:
+        """The value column, which must be among these rows' numbers."""
+        column = rows.find(self.value_column or "")
+        if not (column and column.numeric):
+            raise UserError(
+                f"The value column “{self.value_column}” is not a column of numbers in this data. "
+                "Choose another on the Business page, or none."
+            )
+        return column
 
     def break_even(self, value: float) -> float | None:
         """The response rate at which a contact pays for itself, if a response earns anything."""

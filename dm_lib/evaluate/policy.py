@@ -21,6 +21,12 @@ class Policy(Struct, frozen=True):
     def depth(self, ranking: Ranking) -> float:
         return 0.0 if self.cutoff is None else min(ranking.depth_at(self.cutoff), self.deepest)
 
+    def contacts(self, scores: np.ndarray) -> int:
+        """How many rows of a new list to contact. Budget and capacity count people, whatever its length."""
+        eligible = 0 if self.cutoff is None else int(np.count_nonzero(scores >= self.cutoff))
+        most = self.economics.deepest(len(scores)) if self.economics and eligible else 1.0
+        return min(eligible, round(most * len(scores)))
+
     def profit(self, ranking: Ranking, depth: float) -> float | None:
         if self.economics is None:
             return None

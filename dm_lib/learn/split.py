@@ -31,8 +31,10 @@ class SplitSettings(Settings, frozen=True):
         str | None,
         Param("Time column", "With one, the latest are held out; without, row order is time.", pick="column"),
     ] = None
-    folds: Annotated[int, Param("Validation folds", low=2, high=20)] = 5
-    seed: Annotated[int, Param("Seed", "The same seed gives the same split.", 0, 2**31 - 1)] = 1
+    folds: Annotated[int, Param("Validation folds", low=2, high=20, advanced=True)] = 5
+    seed: Annotated[
+        int, Param("Seed", "The same seed gives the same split.", 0, 2**31 - 1, advanced=True)
+    ] = 1
 
     @property
     def by_time(self) -> bool:
@@ -105,9 +107,10 @@ def time_order(relation: Relation, column: str | None) -> str:
 
 
 def _checked_counts(db: Db, split: str, task: Task, settings: SplitSettings) -> SplitCounts:
-    training, positives, holdout, unlabelled, *folds_with = db.row(f"""
+    training, positives, holdout, unlabelled, held_classes, *folds_with = db.row(f"""
         SELECT count(*) FILTER ({TRAINING}), count(*) FILTER ({TRAINING} AND {OUTCOME} = 1),
                count(*) FILTER ({HELD_OUT}), count(*) FILTER ({FOLD} IS NULL),
+               count(DISTINCT {OUTCOME}) FILTER ({HELD_OUT}),
                count(DISTINCT {FOLD}) FILTER ({TRAINING} AND {OUTCOME} = 1),
                count(DISTINCT {FOLD}) FILTER ({TRAINING} AND {OUTCOME} = 0)
         FROM {split}""")
@@ -123,9 +126,12 @@ def _checked_counts(db: Db, split: str, task: Task, settings: SplitSettings) -> 
                 f"The key has too few values to spread “{name}” over the folds. Choose a key that tells "
                 "one customer from another, or none."
             )
-    if settings.holdout and settings.by_time and not holdout:
+    if settings.holdout and held_classes < 2:
+        cause = "the latest rows all share one time" if settings.time and not holdout else "it is too small"
+        if holdout > 1 and settings.by_time:
+            cause = "the latest rows all have the same one"
         raise UserError(
-            f"The latest rows all share one value of “{settings.time}”, so none can be held out as later. "
-            "Choose a finer time column, or hold out at random."
+            f"The holdout would not have both outcomes, since {cause}. Hold out a larger share, "
+            "pick the rows another way, or set the holdout to 0."
         )
     return SplitCounts(training, positives, holdout, unlabelled)

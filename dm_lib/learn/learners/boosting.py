@@ -18,11 +18,15 @@ class Boosting(Learner, frozen=True, tag="boosting"):
     title = "LightGBM boosting"
     purpose = "Adds many small trees, each mending the last. Usually the most accurate, and hardest to read."
 
-    trees: Annotated[int, Param("Most trees", "Training stops sooner when more no longer help.", 1, 5000)] = (
-        500
-    )
-    learning_rate: Annotated[float, Param("Learning rate", "Lower is slower and steadier.", 0.001, 1)] = 0.06
-    leaves: Annotated[int, Param("Leaves per tree", "More capture finer interactions.", 2, 256)] = 20
+    trees: Annotated[
+        int, Param("Most trees", "Training stops sooner when more no longer help.", 1, 5000, advanced=True)
+    ] = 500
+    learning_rate: Annotated[
+        float, Param("Learning rate", "Lower is slower and steadier.", 0.001, 1, advanced=True)
+    ] = 0.06
+    leaves: Annotated[
+        int, Param("Leaves per tree", "More capture finer interactions.", 2, 256, advanced=True)
+    ] = 20
 
     def fit(self, examples: Examples, tick: Callable[[], None]) -> Learned:
         lightgbm = _library()

@@ -16,7 +16,8 @@ class Logistic(Learner, frozen=True, tag="logistic"):
     purpose = "Adds up one weight per column. Stable and easy to explain, but blind to interactions."
 
     penalty: Annotated[
-        float, Param("Penalty", "How strongly weights are pulled towards zero (ridge).", 1e-6, 1e6)
+        float,
+        Param("Penalty", "How strongly weights are pulled towards zero (ridge).", 1e-6, 1e6, advanced=True),
     ] = 10.0
 
     def fit(self, examples: Examples, tick: Callable[[], None]) -> Learned:

@@ -17,10 +17,17 @@ class DecisionTree(Learner, frozen=True, tag="tree"):
     title = "Decision tree"
     purpose = "Splits the rows by a few yes/no questions. Finds interactions, but ranks coarsely."
 
-    depth: Annotated[int, Param("Depth", "The longest chain of questions.", 1, 20)] = 6
+    depth: Annotated[int, Param("Depth", "The longest chain of questions.", 1, 20, advanced=True)] = 6
     leaf_share: Annotated[
         float,
-        Param("Smallest leaf", "As a share of the training rows; never under five rows.", 0, 0.5, share=True),
+        Param(
+            "Smallest leaf",
+            "As a share of the training rows; never under five rows.",
+            0,
+            0.5,
+            share=True,
+            advanced=True,
+        ),
     ] = 0.01
 
     def fit(self, examples: Examples, tick: Callable[[], None]) -> Learned:

@@ -96,7 +96,8 @@ class Encode(Step, frozen=True, tag="encode"):
                 SELECT unnest(range({len(columns)})) AS position, unnest([{levels}]) AS level,
                        {DRAW} % {PARTS} AS part, {OUTCOME}
                 FROM {training.rows.sql})
-            GROUP BY ALL ORDER BY position, sum(count(*)) OVER (PARTITION BY position, level) DESC, level""")
+            GROUP BY position, level, part
+            ORDER BY position, sum(count(*)) OVER (PARTITION BY position, level) DESC, level""")
         tallies: list[dict[Level, _Tally]] = [
             defaultdict(lambda: _Tally([0] * PARTS, [0.0] * PARTS)) for _ in columns
         ]

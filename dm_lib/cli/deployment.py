@@ -1,0 +1,113 @@
+"""`dm deploy`, `dm score` and `dm monitor`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from dm_lib.cli.terminal import emit, file_argument, json_option, pairs, project_option, say, show_progress
+from dm_lib.core.words import count
+
+NEEDS_ACTION = 3
+
+source_option = click.option(
+    "--source",
+    "fresh",
+    multiple=True,
+    metavar="NAME=FILE",
+    callback=lambda _, __, values: {name: Path(file) for name, file in pairs(values).items()},
+    help="A fresh file for a joined table. Default: the project’s latest version.",
+)
+
+
+@click.command()
+@project_option
+@click.option("--model", metavar="M", help="Such as boosting-1. Default: the selected model.")
+@json_option
+def deploy(project: str, model: str | None, as_json: bool) -> None:
+    """Make a model the live one, with today’s cut-off."""
+    from dm_lib.project.project import Project
+
+    opened = Project.open(project)
+    candidate = opened.modeling.candidate(model) if model else opened.modeling.require_selected()
+    policy = opened.deployments.deploy(candidate, show_progress).body.policy
+    emit(as_json, {"model": candidate.name, "cutoff": policy.cutoff}, f"Deployed {candidate.name}.")
+
+
+@click.command()
+@file_argument
+@project_option
+@click.option("--model", metavar="M", help="Default: the deployed model, or else the selected one.")
+@click.option("--out", required=True, type=click.Path(path_type=Path), help="Its suffix sets the format.")
+@source_option
+@json_option
+def score(
+    file: Path, project: str, model: str | None, out: Path, fresh: dict[str, Path], as_json: bool
+) -> None:
+    """Write FILE’s rows, in order, plus their score."""
+    from dm_lib.project.project import Project
+
+    opened = Project.open(project)
+    candidate = opened.modeling.candidate(model) if model else opened.deployments.scorer
+    scored = opened.scoring.score_file(candidate, file, out, fresh, show_progress)
+    for remark in scored.remarks:
+        say(remark)
+    document = {"model": candidate.name, "rows": scored.rows, "out": out, "remarks": scored.remarks}
+    emit(as_json, document, f"Scored {count(scored.rows, 'row')} with {candidate.name} into {out}.")
+
+
+@click.command()
+@file_argument
+@project_option
+@click.option("--name", help="What to call the batch. Default: the file’s name.")
+@click.option("--out", type=click.Path(path_type=Path), help="Also write the scored rows.")
+@click.option("--html", type=click.Path(path_type=Path), metavar="OUT", help="Also write Evidently’s report.")
+@source_option
+@json_option
+def monitor(
+    file: Path,
+    project: str,
+    name: str | None,
+    out: Path | None,
+    html: Path | None,
+    fresh: dict[str, Path],
+    as_json: bool,
+) -> None:
+    """Score FILE as a batch, record it, and give a verdict on its drift.
+
+    If nothing is deployed yet, the selected model is. Exits with 3 if the verdict calls for action.
+    """
+    from msgspec import to_builtins
+
+    from dm_lib.core.output import check_destination
+    from dm_lib.project.project import Project
+
+    opened = Project.open(project)
+    if out:
+        check_destination(out)
+    if not opened.deployments.live:
+        opened.deployments.deploy(opened.modeling.require_selected(), show_progress)
+        say(f"Nothing was deployed, so {opened.deployments.scorer.name} now is.")
+    entry = opened.monitoring.check(file, name, fresh, show_progress)
+    batch = entry.body
+    for remark in batch.remarks:
+        say(remark)
+    if out and batch.scored:
+        opened.monitoring.export(batch, out)
+    if html:
+        html.write_bytes(opened.monitoring.build_report(entry, show_progress).read_bytes())
+
+    columns = opened.monitoring.drift(batch).columns
+    document = {
+        "verdict": batch.verdict.level,
+        "reason": batch.verdict.sentence,
+        "batch": batch.name,
+        "rows": batch.rows,
+        "columns": [
+            {"name": c.name, "psi": c.psi, "drifted": c.changed, "change": c.change} for c in columns
+        ],
+        "delivered": to_builtins(batch.delivered),
+    }
+    emit(as_json, document, f"{batch.verdict.level.capitalize()}. {batch.verdict.sentence}")
+    if batch.verdict.needs_action:
+        sys.exit(NEEDS_ACTION)

@@ -1,0 +1,169 @@
+"""`dm train` and `dm lift`."""
+
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from dm_lib.cli.terminal import (
+    emit,
+    file_argument,
+    json_option,
+    project_option,
+    reading_options,
+    say,
+    show_progress,
+)
+from dm_lib.core.errors import UserError
+from dm_lib.core.progress import part
+from dm_lib.core.words import count
+
+positive_option = click.option(
+    "--positive",
+    metavar="V",
+    help="The value that counts as a response. Default: a “yes”, or else the rarer.",
+)
+
+
+@click.command()
+@file_argument
+@project_option
+@click.option("--target", required=True, metavar="C", help="The yes/no column to predict.")
+@positive_option
+@click.option(
+    "--task", type=click.Choice(["classification"]), expose_value=False, help="What kind of target."
+)
+@click.option("--key", metavar="C", help="The column that identifies a customer. Default: an identifier.")
+@click.option("--exclude", multiple=True, metavar="C", help="Leave a column out.")
+@click.option("--keep", multiple=True, metavar="C", help="Use a column that would be left out.")
+@click.option("--learner", default="auto", help="auto (the best of all), logistic, tree or boosting.")
+@click.option("--holdout", default=0.2, metavar="SHARE", show_default=True, help="0 trains on every row.")
+@click.option("--time", metavar="C", help="Hold out the latest rows by this column.")
+@click.option("--latest", is_flag=True, help="Hold out the last rows of the file.")
+@click.option("--folds", default=5, show_default=True, help="Validation folds.")
+@click.option("--seed", default=1, show_default=True, help="The same seed gives the same split and models.")
+@reading_options
+@json_option
+def train(
+    file: Path,
+    project: str,
+    target: str,
+    positive: str | None,
+    key: str | None,
+    exclude: tuple[str, ...],
+    keep: tuple[str, ...],
+    learner: str,
+    holdout: float,
+    time: str | None,
+    latest: bool,
+    folds: int,
+    seed: int,
+    as_json: bool,
+    **reading: Any,
+) -> None:
+    """Import FILE, train models on it and select the best. The holdout’s opening is recorded."""
+    from dm_lib.evaluate.skill import skill
+    from dm_lib.ingest.options import ReadOptions
+    from dm_lib.learn.registry import learners_named
+    from dm_lib.learn.split import SplitSettings
+    from dm_lib.project import sections
+    from dm_lib.project.project import Project
+    from dm_lib.report.text import as_text
+
+    learners = learners_named(learner)
+    settings = SplitSettings(holdout, "the latest" if latest else "at random", time, folds, seed)
+    opened = Project.open(project, create=True)
+    name = opened.tables.import_file(
+        file, None, ReadOptions(**reading), part(show_progress, 0, 0.1)
+    ).body.name
+    opened.tables.describe(name, part(show_progress, 0.1, 0.15))
+    key = key or opened.data.likely_key(name, besides=(target, *keep))
+    dataset = opened.data.dataset_on(name)
+    opened.data.choose_target(dataset, target, positive, key, settings, part(show_progress, 0.15, 0.2))
+    opened.preparation.adopt(exclude, keep)
+    best = opened.modeling.train(learners, part(show_progress, 0.2, 1))
+
+    tested = skill(opened.evaluation.open_holdout(best)) if best.design.counts.holdout else None
+    for note in sections.training_notes(opened, best):
+        say(note)
+    document = {
+        "model": best.name,
+        "metric": best.design.task.metric,
+        "validation": best.result.validation.auc,
+        "holdout": tested.auc if tested else None,
+        "later": best.result.later.auc if best.result.later else None,
+        "positive": best.design.task.positive,
+        "inputs": best.run.body.inputs,
+        "models": {each.name: each.result.validation.auc for each in opened.modeling.rivals(best)},
+    }
+    verdict = f"Selected {best.name}: AUC {best.result.validation.auc:.3f} on validation"
+    verdict += f" and {tested.auc:.3f} on the holdout." if tested else "."
+    emit(as_json, document, f"{as_text(sections.leaderboard(opened, best))}\n\n{verdict}")
+
+
+@click.command()
+@file_argument
+@click.option("--score", required=True, metavar="C", help="The column to rank by, highest first.")
+@click.option("--actual", required=True, metavar="C", help="The yes/no outcome.")
+@positive_option
+@click.option("--groups", default=10, show_default=True, help="Groups of equal size.")
+@click.option("--cost", type=float, help="The cost of a contact; give it with --value.")
+@click.option("--value", type=float, help="The value of a response.")
+@reading_options
+@json_option
+def lift(
+    file: Path,
+    score: str,
+    actual: str,
+    positive: str | None,
+    groups: int,
+    cost: float | None,
+    value: float | None,
+    as_json: bool,
+    **reading: Any,
+) -> None:
+    """Print the lift table of any scored FILE. It needs no project."""
+    from dm_lib.core.db import connect
+    from dm_lib.evaluate.economics import Economics
+    from dm_lib.evaluate.lift import lift_table
+    from dm_lib.evaluate.policy import choose_policy, judge_policy
+    from dm_lib.evaluate.ranking import rank
+    from dm_lib.ingest.options import ReadOptions
+    from dm_lib.ingest.read import read_file
+    from dm_lib.model.task import two_classes
+    from dm_lib.report.lift import lift_section, recommendation_section
+    from dm_lib.report.text import as_text
+
+    if (cost is None) != (value is None):
+        raise click.UsageError("Give --cost and --value together.")
+    economics = None if cost is None or value is None else Economics(cost, value, currency="")
+    with tempfile.TemporaryDirectory() as folder, connect() as db:
+        table = read_file(file, Path(folder), ReadOptions(**reading), show_progress).table
+        if not (scores := table.column(score)).numeric:
+            raise UserError(
+                f"“{scores.name}” holds {scores.type}, so it cannot rank. Choose a column of numbers."
+            )
+        task = two_classes(db, table, actual, positive)
+        ranking = rank(db, table.sql, scores.sql, task.outcome(table))
+    if not ranking.has_both_classes:
+        raise UserError(
+            f"The rows with a score do not have both outcomes of “{actual}”. Check the two columns."
+        )
+    if skipped := table.rows - ranking.total:
+        say(f"Left out {count(skipped, 'row')} with no score or no outcome.")
+
+    policy = choose_policy(ranking, economics, round(ranking.total))
+    outcome = judge_policy(policy, ranking)
+    result = lift_table(ranking, groups, outcome.depth)
+    document = {
+        "auc": ranking.auc,
+        "positive": task.positive,
+        "groups": [asdict(group) for group in result.groups],
+        "expectation": result.expectation,
+        "crossover": result.crossover,
+        "cutoff": policy.cutoff,
+    }
+    shown = [recommendation_section(policy, ranking), lift_section(ranking, policy, groups)]
+    emit(as_json, document | asdict(outcome), "\n\n".join(map(as_text, shown)))

@@ -1,0 +1,76 @@
+"""What the commands share: their common options, and where results and messages go."""
+
+import json
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import click
+
+from dm_lib.core.table import SQL_TYPES
+
+project_option = click.option(
+    "--project", required=True, metavar="P", help="A project’s path, or its name under DM_HOME."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+file_argument = click.argument("file", type=click.Path(path_type=Path))
+
+
+def reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Options that override the guesses about FILE, named after the fields of `ReadOptions`."""
+    options = [
+        click.option("--sheet", help="The sheet of a workbook, or the file in an archive."),
+        click.option("--encoding", help="Such as utf-8 or cp1252."),
+        click.option("--separator", callback=_tab, help="The character between fields, or “tab”."),
+        click.option(
+            "--header-line", type=click.IntRange(0), help="The line that names the columns; 0 if none."
+        ),
+        click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+        click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 01/02/2024."),
+        click.option(
+            "--keep-trailing", is_flag=True, help="Keep closing rows that look like totals or notes."
+        ),
+        click.option(
+            "--type", "types", multiple=True, metavar="COLUMN=TYPE", callback=_types, help="Set a type."
+        ),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def pairs(values: tuple[str, ...]) -> dict[str, str]:
+    """`NAME=VALUE` arguments as a dictionary."""
+    if bad := [value for value in values if "=" not in value]:
+        raise click.BadParameter(f"“{bad[0]}” has no “=”.")
+    return dict(value.split("=", 1) for value in values)
+
+
+def say(message: str) -> None:
+    """A message for the person at the terminal, kept out of the result."""
+    _overwrite("")
+    click.echo(message, err=True)
+
+
+def emit(as_json: bool, document: Mapping[str, object], text: str) -> None:
+    _overwrite("")
+    click.echo(json.dumps(document, indent=2, allow_nan=False, default=str) if as_json else text)
+
+
+def show_progress(share: float, doing: str) -> None:
+    _overwrite(f"{share:4.0%} {doing}")
+
+
+def _overwrite(text: str) -> None:
+    """One line that rewrites itself on a terminal. A log gets none of it."""
+    if sys.stderr.isatty():
+        click.echo(f"{text:<70.70}\r", err=True, nl=False)
+
+
+def _tab(context: click.Context, option: click.Parameter, value: str | None) -> str | None:
+    return "\t" if value in ("tab", "\\t") else value
+
+
+def _types(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    kinds = click.Choice(list(SQL_TYPES))
+    return {column: kinds.convert(kind, option, context) for column, kind in pairs(values).items()}

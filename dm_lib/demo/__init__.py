@@ -1,0 +1,1 @@
+"""The generated mail-order business that the demo project is about."""

@@ -1,0 +1,46 @@
+"""A first recipe, from what the training rows show."""
+
+from collections.abc import Mapping, Sequence
+
+from dm_lib.prepare.recipe import AnyStep
+from dm_lib.prepare.steps.encode import Encode
+from dm_lib.prepare.steps.exclude import Exclude
+from dm_lib.prepare.steps.impute import Impute
+from dm_lib.profile.summary import ColumnProfile, Kind
+from dm_lib.profile.target import Leak
+
+_USELESS: dict[Kind, str] = {
+    "identifier": "An identifier tells rows apart, but says nothing about new ones.",
+    "free text": "Free text is nearly all different, so there are no categories to learn from.",
+    "date": "Later rows will hold dates that the model has never seen.",
+}
+
+
+def suggest(
+    columns: Sequence[ColumnProfile], kinds: Mapping[str, Kind], leaks: Sequence[Leak]
+) -> list[AnyStep]:
+    """Exclude, impute and encode the candidate predictors. `kinds` holds the user's own corrections."""
+    leaking = {leak.column: leak.reason for leak in leaks}
+    excluded: dict[str, list[str]] = {}
+    gappy: list[str] = []
+    few: list[str] = []
+    many: list[str] = []
+    for column in columns:
+        kind = kinds.get(column.name, column.kind)
+        levels = column.distinct + bool(column.missing)
+        constant = "It never varies." if levels < 2 else None
+        if reason := leaking.get(column.name) or constant or _USELESS.get(kind):
+            excluded.setdefault(reason, []).append(column.name)
+        elif column.type in ("text", "boolean") or kind == "nominal":
+            (few if levels <= Encode().levels else many).append(column.name)
+        elif column.missing:
+            gappy.append(column.name)
+
+    steps: list[AnyStep] = [Exclude(tuple(names), reason=reason) for reason, names in excluded.items()]
+    if gappy:
+        steps.append(Impute(tuple(gappy), reason="The median ignores outliers, and a marker keeps the gap."))
+    if few:
+        steps.append(Encode(tuple(few), "one-hot", reason="Each has few enough levels for a column apiece."))
+    if many:
+        steps.append(Encode(tuple(many), "target rate", reason="Each has too many levels for one-hot."))
+    return steps

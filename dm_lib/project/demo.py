@@ -1,0 +1,59 @@
+"""The finished demo project, made through the same calls as a user's own."""
+
+from dm_lib.core.errors import UserError
+from dm_lib.core.progress import Progress, part, silent
+from dm_lib.demo.generate import DemoSettings, generate
+from dm_lib.learn.registry import learners_named
+from dm_lib.plan.brief import Objectives
+from dm_lib.prepare.dataset import Dataset, Join
+from dm_lib.profile.notes import ColumnNote
+from dm_lib.project.project import Project
+from dm_lib.store.records import Demo
+
+_OBJECTIVES = Objectives(
+    objective="Make the monthly catalogue pay, by mailing only the customers who are likely to order from it.",
+    background=(
+        "A made-up mail-order business, with generated data. Its last catalogue went to everyone on the "
+        "list, and barely covered its printing and postage."
+    ),
+)
+_NOTES = (
+    ColumnNote("days_since_order", description="Blank for customers with no order in the past year."),
+    ColumnNote("web_share", description="The share of the past year’s orders that were placed online."),
+    ColumnNote("order_value", description="What a responder spent. Known only after the campaign."),
+)
+
+
+def build_demo(project: Project, progress: Progress = silent, settings: DemoSettings | None = None) -> None:
+    """Take an empty project through all six phases."""
+    settings = settings or DemoSettings.load()
+    if not project.catalog.empty:
+        raise UserError(f"The project “{project.name}” is already in use. Give the demo a new name.")
+    project.catalog.add(Demo())
+    project.business.use_template("Response")
+    project.business.update(
+        objectives=_OBJECTIVES,
+        economics=settings.economics,
+        start=settings.campaign_date,
+        checked=("decision", "unit", "outcome", "timing", "history", "baseline"),
+    )
+    with project.files.scratch() as folder:
+        progress(0, "Generating customers and orders")
+        files = generate(settings, folder)
+        for n, (name, path) in enumerate(files.tables.items()):
+            progress(0.06 + 0.05 * n, f"Importing and profiling {name}")
+            project.tables.import_file(path, name)
+            project.tables.describe(name)
+        project.tables.annotate("campaign", notes=_NOTES)
+
+        dataset = Dataset("campaign", (Join("customers", on="customer_id"),))
+        project.data.choose_target(
+            dataset, "responded", key="customer_id", progress=part(progress, 0.2, 0.28)
+        )
+        project.preparation.save(project.preparation.suggestion(), edited=False)
+        best = project.modeling.train(learners_named("auto"), part(progress, 0.28, 0.72))
+        project.evaluation.open_holdout(best)
+        project.deployments.deploy(best, part(progress, 0.72, 0.76))
+        for n, (name, path) in enumerate(files.batches.items()):
+            progress(0.76 + 0.24 * n / len(files.batches), f"Scoring the mailing of {name}")
+            project.monitoring.check(path, name)

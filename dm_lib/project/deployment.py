@@ -1,0 +1,102 @@
+"""Deployment: which model is live, with what policy, and what its training rows looked like."""
+
+from pathlib import Path
+
+from dm_lib.core import sql
+from dm_lib.core.db import Db, connect
+from dm_lib.core.errors import UserError
+from dm_lib.core.progress import Progress, silent
+from dm_lib.core.table import ROW, Column, Relation, Table, write_parquet
+from dm_lib.core.words import listing
+from dm_lib.evaluate.predictions import VALIDATION, predictions
+from dm_lib.model.scored import SCORE
+from dm_lib.monitor.evidently_report import SAMPLE_ROWS
+from dm_lib.monitor.reference import SCORE_COLUMN, Reference, freeze
+from dm_lib.prepare.recipe import conform
+from dm_lib.prepare.steps.encode import Encode
+from dm_lib.project.data import Data
+from dm_lib.project.evaluation import Evaluation
+from dm_lib.project.modeling import Candidate, Modeling
+from dm_lib.store.catalog import Catalog, Entry
+from dm_lib.store.records import Deployment
+from dm_lib.store.snapshots import Snapshots
+
+
+class Deployments:
+    def __init__(
+        self, catalog: Catalog, files: Snapshots, data: Data, modeling: Modeling, evaluation: Evaluation
+    ) -> None:
+        self._catalog, self._files, self._data = catalog, files, data
+        self._modeling, self._evaluation = modeling, evaluation
+
+    @property
+    def all(self) -> list[Entry[Deployment]]:
+        return self._catalog.all(Deployment)
+
+    @property
+    def live(self) -> Entry[Deployment] | None:
+        return self._catalog.latest(Deployment)
+
+    @property
+    def scorer(self) -> Candidate:
+        """The deployed model, or the selected one if none is deployed."""
+        return (
+            self._modeling.candidate(self.live.body.model) if self.live else self._modeling.require_selected()
+        )
+
+    @property
+    def stale(self) -> str | None:
+        """Why deploying now would change what is live, if so."""
+        if not self.live:
+            return None
+        selected = self._modeling.require_selected()
+        if selected.name != self.live.body.model:
+            return f"{selected.label} is selected, but another model is live."
+        if self._evaluation.economics != self.live.body.policy.economics:
+            return "The economics have changed since the cut-off was deployed."
+        return None
+
+    def reference(self, deployment: Deployment) -> Reference:
+        return self._files.load(deployment.reference_file, Reference)
+
+    def deploy(self, candidate: Candidate, progress: Progress = silent) -> Entry[Deployment]:
+        """Make the model live, with today's policy, and freeze the reference that batches are held against."""
+        if late := self._modeling.late_inputs(candidate):
+            raise UserError(f"The model uses {listing(late)}, not known before the decision. Train it again.")
+        progress(0.1, "Freezing the reference")
+        model = self._modeling.model(candidate)
+        ignore_case = all(step.ignore_case for step in candidate.recipe.steps if isinstance(step, Encode))
+        stored = predictions(self._files.path(candidate.result.predictions_file), VALIDATION)
+        inputs = watched(self._data.rows(candidate.design), model.recipe.inputs, ignore_case, (ROW,))
+        with connect() as db, self._files.scratch() as folder:
+            scores = f'(SELECT position AS {ROW}, score AS "{SCORE_COLUMN}" FROM {stored})'
+            db.run(f"CREATE TEMP TABLE seen AS FROM {inputs.sql} JOIN {scores} USING ({ROW})")
+            seen = Relation("seen", inputs.columns)
+            reference = freeze(db, seen, Relation(stored, (SCORE,)), model.importance)
+            sample = self._files.keep_table("models", draw_sample(db, seen, folder))
+        deployment = Deployment(
+            model=candidate.name,
+            policy=self._evaluation.policy(candidate),
+            promised=candidate.result.later or candidate.result.validation,
+            ignore_case=ignore_case,
+            reference_file=self._files.save("models", reference),
+            sample=sample,
+        )
+        return self._catalog.add(deployment)
+
+
+def watched(
+    rows: Relation, inputs: tuple[Column, ...], ignore_case: bool, carry: tuple[str, ...] = ()
+) -> Relation:
+    """Those inputs that the rows have. A spelling that the model ignores is no drift either."""
+    present = conform(rows, [column for column in inputs if rows.find(column.name)], carry)
+    tidied = [sql.name(column.name) for column in present.columns if ignore_case and column.type == "text"]
+    changes = f"REPLACE ({', '.join(f'lower(trim({name})) AS {name}' for name in tidied)})" if tidied else ""
+    return Relation(f"(SELECT * {changes} FROM {present.sql})", present.columns)
+
+
+def draw_sample(db: Db, rows: Relation, folder: Path) -> Table:
+    """The rows that Evidently draws its plots from. `rows` carries ROW and the score."""
+    path = folder / "sample.parquet"
+    query = f"SELECT * EXCLUDE ({ROW}) FROM {rows.sql} ORDER BY hash({ROW}) LIMIT {SAMPLE_ROWS}"
+    return Table.at(path, (*rows.columns, Column(SCORE_COLUMN, "number")), write_parquet(db, query, path))

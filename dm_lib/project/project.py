@@ -1,0 +1,102 @@
+"""A project: one folder, with a namespace for each phase."""
+
+import os
+import re
+import time
+from pathlib import Path
+
+from dm_lib.core.errors import UserError, unknown
+from dm_lib.project.business import Business
+from dm_lib.project.data import Data
+from dm_lib.project.deployment import Deployments
+from dm_lib.project.evaluation import Evaluation
+from dm_lib.project.jobs import Jobs
+from dm_lib.project.modeling import Modeling
+from dm_lib.project.monitoring import Monitoring
+from dm_lib.project.preparation import Preparation
+from dm_lib.project.scoring import Scoring
+from dm_lib.project.tables import Tables
+from dm_lib.store.catalog import FILE_NAME, Catalog
+from dm_lib.store.records import Demo
+from dm_lib.store.snapshots import Snapshots
+
+_LONGEST_NAME = 60
+_OWN_FILES = {"project.lock"}
+
+
+class Project:
+    """The project as it stood when opened, plus its own changes. Open it again to see other people's."""
+
+    def __init__(self, folder: Path) -> None:
+        if not is_project(folder):
+            raise UserError(f"“{folder}” is not a project. Check the path, or import a file to create it.")
+        self.folder, self.opened = folder.resolve(), time.time()
+        catalog = self.catalog = Catalog(self.folder)
+        files = self.files = Snapshots(self.folder)
+        self.jobs = Jobs(self.folder)
+        self.business = Business(catalog)
+        self.tables = Tables(catalog, files)
+        self.data = Data(catalog, files, self.tables)
+        self.preparation = Preparation(catalog, self.business, self.tables, self.data)
+        self.modeling = Modeling(catalog, files, self.data, self.preparation)
+        self.evaluation = Evaluation(catalog, files, self.business, self.modeling)
+        self.scoring = Scoring(catalog, files, self.tables, self.modeling)
+        self.deployments = Deployments(catalog, files, self.data, self.modeling, self.evaluation)
+        self.monitoring = Monitoring(catalog, files, self.modeling, self.scoring, self.deployments)
+
+    @classmethod
+    def open(cls, name_or_path: str, create: bool = False) -> "Project":
+        """The project at a path, or of a name under `home()`."""
+        folder = locate(name_or_path)
+        if create and not is_project(folder):
+            _create(folder)
+        if folder.parent == home() and not folder.exists():
+            raise unknown("project", name_or_path, [path.name for path in projects()])
+        return cls(folder)
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def is_demo(self) -> bool:
+        return self.catalog.latest(Demo) is not None
+
+
+def home() -> Path:
+    return Path(os.environ.get("DM_HOME") or "~/dm-workbench").expanduser().resolve()
+
+
+def is_project(folder: Path) -> bool:
+    return (folder / FILE_NAME).is_file()
+
+
+def projects() -> list[Path]:
+    """The projects under `home()`, the last changed first."""
+    return [file.parent for file in sorted(home().glob(f"*/{FILE_NAME}"), key=lambda f: -f.stat().st_mtime)]
+
+
+def locate(name_or_path: str) -> Path:
+    """Anything with a slash is a path, as is a project in the working directory; the rest are names."""
+    path = Path(name_or_path).expanduser()
+    if path.name != name_or_path or is_project(path):
+        return path.resolve()
+    return named(name_or_path)
+
+
+def named(name: str) -> Path:
+    """The folder under `home()` for a name that every file system accepts."""
+    name = name.strip()
+    if not re.fullmatch(rf"\w[\w \-.,()&+]{{0,{_LONGEST_NAME - 1}}}(?<!\.)", name):
+        raise UserError(
+            f"“{name}” cannot name a project. Use up to {_LONGEST_NAME} letters, digits, spaces and hyphens."
+        )
+    return home() / name
+
+
+def _create(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    others = [path for path in folder.iterdir() if path.name not in _OWN_FILES and path.name[0] != "."]
+    if others and not is_project(folder):
+        raise UserError(f"“{folder}” holds other files and is not a project. Name a new or empty folder.")
+    Catalog.create(folder)

@@ -1,0 +1,98 @@
+"""Where a project stands in each of the six phases, and what to do next."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from dm_lib.core.words import count
+from dm_lib.project.project import Project
+
+Phase = Literal["business", "data", "preparation", "modeling", "evaluation", "deployment"]
+State = Literal["to do", "done", "stale", "alarm"]
+
+
+@dataclass(frozen=True)
+class Standing:
+    phase: Phase
+    state: State
+    summary: str
+    """What there is if the phase is done; otherwise what is wrong or what to do."""
+
+
+def standings(project: Project) -> list[Standing]:
+    return [phase(project) for phase in (_business, _data, _preparation, _modeling, _evaluation, _deployment)]
+
+
+def next_step(phases: list[Standing]) -> Standing | None:
+    """An alarm, or else the first unfinished phase. The brief is optional, so it waits once data is in."""
+    alarms = [standing for standing in phases if standing.state == "alarm"]
+    started = any(standing.state != "to do" for standing in phases[1:])
+    order = [*phases[1:4], phases[0], *phases[4:]] if started else phases
+    return next(iter(alarms + [standing for standing in order if standing.state != "done"]), None)
+
+
+def _business(project: Project) -> Standing:
+    brief = project.business.brief
+    if not brief.objectives.objective.strip():
+        return Standing("business", "to do", "State the objective, and what a contact costs and earns.")
+    if not brief.economics:
+        return Standing("business", "to do", "State what a contact costs and a response earns.")
+    criteria = count(len(brief.all_criteria), "success criterion", "success criteria")
+    return Standing("business", "done", f"The objective and the economics are stated, with {criteria}.")
+
+
+def _data(project: Project) -> Standing:
+    design = project.data.design
+    if not design:
+        return Standing("data", "to do", "Choose the target." if project.tables.sources else "Load a file.")
+    if stale := project.data.stale:
+        return Standing("data", "stale", f"{stale} Confirm the target again.")
+    rows, task = count(design.body.table.rows, "row"), design.body.task
+    return Standing("data", "done", f"{rows}, to predict whether “{task.target}” is “{task.positive}”.")
+
+
+def _preparation(project: Project) -> Standing:
+    recipe = project.preparation.recipe
+    if not recipe:
+        return Standing("preparation", "to do", "Accept the suggested recipe, or edit it.")
+    if stale := project.preparation.stale:
+        return Standing("preparation", "stale", stale)
+    steps = sum(step.enabled for step in recipe.body.steps)
+    return Standing("preparation", "done", f"A recipe of {count(steps, 'step')}.")
+
+
+def _modeling(project: Project) -> Standing:
+    selected = project.modeling.selected
+    if not selected:
+        return Standing("modeling", "to do", "Train the models and compare them.")
+    if stale := project.modeling.stale(selected):
+        return Standing("modeling", "stale", f"Train the model again. {stale}")
+    auc = selected.result.validation.auc
+    return Standing("modeling", "done", f"{selected.label} is selected, with a validation AUC of {auc:.3f}.")
+
+
+def _evaluation(project: Project) -> Standing:
+    selected = project.modeling.selected
+    if not selected or (selected.design.counts.holdout and not project.evaluation.is_open(selected)):
+        return Standing("evaluation", "to do", "Read the recommendation, then confirm it on the holdout.")
+    if project.modeling.stale(selected):
+        return Standing("evaluation", "stale", "It describes a model that is out of date.")
+    rows = "the holdout" if selected.design.counts.holdout else "validation rows, with no holdout"
+    return Standing("evaluation", "done", f"The selected model has been judged on {rows}.")
+
+
+def _deployment(project: Project) -> Standing:
+    live = project.deployments.live
+    if not live:
+        return Standing("deployment", "to do", "Deploy the model, then score a new batch.")
+    batches = project.monitoring.batches(live)
+    if stale := project.deployments.stale:
+        return Standing("deployment", "stale", stale)
+    if batches and batches[-1].body.verdict.needs_action:
+        latest = batches[-1].body
+        return Standing(
+            "deployment", "alarm", f"The verdict on “{latest.name}” is to {latest.verdict.level}."
+        )
+    checked = count(len(batches), "batch", "batches")
+    return Standing(
+        "deployment", "done", f"{project.deployments.scorer.label} is live, with {checked} checked."
+    )

@@ -1,0 +1,157 @@
+"""The kinds of long work that a page can start, each a plain request that a worker carries out."""
+
+from pathlib import Path
+from typing import ClassVar
+
+import msgspec
+
+from dm_lib.core.progress import Progress, part
+from dm_lib.core.sandbox import save_result
+from dm_lib.ingest.options import ReadOptions
+from dm_lib.learn.registry import AnyLearner
+from dm_lib.learn.split import SplitSettings
+from dm_lib.prepare.dataset import Dataset
+from dm_lib.project.demo import build_demo
+from dm_lib.project.jobs import Job
+from dm_lib.project.project import Project
+
+
+class Work(msgspec.Struct, frozen=True, tag=True):
+    title: ClassVar[str]
+
+    @classmethod
+    def job(cls, project: Project) -> Job:
+        return project.jobs[cls.__name__]
+
+    def start(self, project: Project) -> None:
+        self.job(project).start(self.title, msgspec.json.encode(self))
+
+    def run(self, project: Project, progress: Progress) -> None:
+        raise NotImplementedError
+
+
+class BuildDemo(Work, frozen=True):
+    title = "Building the demo"
+
+    def run(self, project: Project, progress: Progress) -> None:
+        build_demo(project, progress)
+
+
+class ImportFile(Work, frozen=True):
+    title = "Importing"
+
+    path: str
+    name: str
+    options: ReadOptions
+
+    def run(self, project: Project, progress: Progress) -> None:
+        try:
+            project.tables.import_file(Path(self.path), self.name, self.options, part(progress, 0, 0.55))
+        finally:
+            project.files.discard(Path(self.path))
+        project.tables.describe(self.name, part(progress, 0.55, 1))
+
+
+class ImportDatabase(Work, frozen=True):
+    title = "Importing from the database"
+
+    address: str
+    name: str
+    table: str | None
+    query: str | None
+    password: str | None
+    options: ReadOptions
+
+    def run(self, project: Project, progress: Progress) -> None:
+        source = (self.address, self.name, self.table, self.query, self.password)
+        project.tables.import_database(*source, self.options, part(progress, 0, 0.55))
+        project.tables.describe(self.name, part(progress, 0.55, 1))
+
+
+class Describe(Work, frozen=True):
+    title = "Profiling"
+
+    table: str
+
+    def run(self, project: Project, progress: Progress) -> None:
+        project.tables.describe(self.table, progress)
+
+
+class RunQuery(Work, frozen=True):
+    """In a worker, since a query can outgrow DuckDB's memory limit."""
+
+    title = "Running the query"
+
+    query: str
+    out: str
+
+    def run(self, project: Project, progress: Progress) -> None:
+        save_result(self.query, project.tables.all(), Path(self.out))
+
+
+class ChooseTarget(Work, frozen=True):
+    title = "Splitting the rows and studying the target"
+
+    dataset: Dataset
+    target: str
+    positive: str | None
+    key: str | None
+    settings: SplitSettings
+
+    def run(self, project: Project, progress: Progress) -> None:
+        project.data.choose_target(
+            self.dataset, self.target, self.positive, self.key, self.settings, progress
+        )
+
+
+class Train(Work, frozen=True):
+    title = "Training"
+
+    learners: tuple[AnyLearner, ...]
+
+    def run(self, project: Project, progress: Progress) -> None:
+        project.modeling.train(self.learners, progress)
+
+
+class Deploy(Work, frozen=True):
+    title = "Deploying"
+
+    model: str
+
+    def run(self, project: Project, progress: Progress) -> None:
+        project.deployments.deploy(project.modeling.candidate(self.model), progress)
+
+
+class CheckBatch(Work, frozen=True):
+    title = "Scoring the batch"
+
+    path: str
+
+    def run(self, project: Project, progress: Progress) -> None:
+        try:
+            project.monitoring.check(Path(self.path), progress=progress)
+        finally:
+            project.files.discard(Path(self.path))
+
+
+class ReportDrift(Work, frozen=True):
+    title = "Building Evidently’s report"
+
+    batch: int
+
+    def run(self, project: Project, progress: Progress) -> None:
+        project.monitoring.build_report(project.monitoring.batch(self.batch), progress)
+
+
+AnyWork = (
+    BuildDemo
+    | ImportFile
+    | ImportDatabase
+    | Describe
+    | RunQuery
+    | ChooseTarget
+    | Train
+    | Deploy
+    | CheckBatch
+    | ReportDrift
+)

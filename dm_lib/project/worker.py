@@ -1,0 +1,53 @@
+"""The process that carries out one job: `python -m dm_lib.project.worker PROJECT KIND < REQUEST`."""
+
+import sys
+import time
+import traceback
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from dm_lib.core.errors import explain
+from dm_lib.project.jobs import Job, Status
+from dm_lib.project.project import Project
+from dm_lib.project.work import AnyWork
+
+_REPORT_SECONDS = 0.2
+
+
+class CancelledError(BaseException):
+    """Not an Exception, so that no library on the way up takes it for its own failure."""
+
+
+def work(job: Job, request: AnyWork) -> None:
+    status = Status(request.title, time.time(), "running")
+    reported = 0.0
+
+    def progress(share: float, doing: str) -> None:
+        nonlocal reported
+        if job.cancelled:
+            raise CancelledError
+        if time.monotonic() - reported > _REPORT_SECONDS:
+            reported = time.monotonic()
+            with suppress(PermissionError):  # on Windows, while a page is reading the last report
+                job.report(replace(status, share=share, message=doing))
+
+    with job.alive:
+        job.report(status)
+        try:
+            request.run(Project(job.project), progress)
+            end = replace(status, state="done", share=1.0, message="Done")
+        except CancelledError:
+            end = replace(status, state="cancelled", message="Cancelled.")
+        except Exception as error:
+            if not (message := explain(error)):
+                traceback.print_exc()
+                message = f"DM Workbench has met a fault of its own. Please report it, with “{job.log}”."
+            end = replace(status, state="failed", message=message)
+        job.report(replace(end, ended=time.time()))
+
+
+if __name__ == "__main__":
+    work(Job(Path(sys.argv[1]), sys.argv[2]), msgspec.json.decode(sys.stdin.buffer.read(), type=AnyWork))

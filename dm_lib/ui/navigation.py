@@ -1,0 +1,60 @@
+"""The pages' titles and addresses, and the links between them."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import streamlit as st
+
+from dm_lib.project.project import Project
+from dm_lib.ui import projects
+from dm_lib.ui.messages import md
+
+PAGES = {
+    "home": ("Home", ":material/cycle:"),
+    "business": ("Business understanding", ":material/flag:"),
+    "data": ("Data understanding", ":material/table:"),
+    "preparation": ("Data preparation", ":material/tune:"),
+    "modeling": ("Modeling", ":material/account_tree:"),
+    "evaluation": ("Evaluation", ":material/trending_up:"),
+    "deployment": ("Deployment", ":material/rocket_launch:"),
+}
+
+
+def pages(home: Callable[[], None], phases: Mapping[str, Callable[[Project], None]]) -> st.Page:
+    """Draw the menu, and return the page that the address asks for."""
+    made = {"home": st.Page(home, title="Home", icon=PAGES["home"][1], url_path="home", default=True)}
+    for name, render in phases.items():
+        title, icon = PAGES[name]
+        made[name] = st.Page(partial(_phase, title, render), title=title, icon=icon, url_path=name)
+    st.session_state["pages"] = made
+    return st.navigation(list(made.values()))
+
+
+def link(page: str, label: str | None = None) -> None:
+    title, icon = PAGES[page]
+    st.page_link(st.session_state["pages"][page], label=md(label or title), icon=icon)
+
+
+def button(page: str) -> None:
+    if st.button(f"Go to {PAGES[page][0]}", type="primary"):
+        st.switch_page(st.session_state["pages"][page])
+
+
+def onward(page: str) -> None:
+    """The link at the foot of a finished page."""
+    st.divider()
+    link(page, f"Next: {PAGES[page][0]}")
+
+
+def first(advice: str, page: str) -> None:
+    """What an empty page says: what to do first, and where."""
+    st.info(md(advice), icon=":material/info:")
+    link(page, f"Go to {PAGES[page][0]}")
+
+
+def _phase(title: str, render: Callable[[Project], None]) -> None:
+    st.title(title, anchor=False)
+    if project := projects.current():
+        render(project)
+    else:
+        first("There is no project yet. Create one, or build the demo.", "home")

@@ -1,0 +1,129 @@
+"""Drawing sections and their blocks on a page."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+import streamlit as st
+
+from dm_lib.core.db import connect
+from dm_lib.core.finding import Finding, Severity
+from dm_lib.core.table import Table
+from dm_lib.report.cells import cell_text
+from dm_lib.report.palette import MAIN
+from dm_lib.report.section import (
+    Answer,
+    Block,
+    Chart,
+    Charts,
+    Figures,
+    Findings,
+    Grid,
+    Heading,
+    Section,
+    Text,
+)
+from dm_lib.ui.messages import md
+
+_PAGE_ROWS = 100
+_ROW_PIXELS = 33
+_MOST_ROWS_IN_VIEW = 25
+_FINDINGS_IN_VIEW = 40
+_BADGES: dict[Severity, str] = {
+    "problem": ":red-badge[Problem]",
+    "warning": ":orange-badge[Warning]",
+    "note": ":gray-badge[Note]",
+}
+_FORMATS = {"integer": "%,d", "decimal": "%,.3f", "ratio": "%,.2f", "percent": "%.1f%%"}
+
+
+def show(section: Section, titled: bool = False) -> None:
+    if titled and section.blocks:
+        st.subheader(md(section.title), anchor=False)
+    for block in section.blocks:
+        show_block(block)
+
+
+def show_block(block: Block | None) -> None:
+    match block:
+        case Answer(text, tone):
+            {"good": st.success, "neutral": st.info, "warning": st.warning, "bad": st.error}[tone](md(text))
+        case Text(text, quiet):
+            (st.caption if quiet else st.markdown)(md(text))
+        case Figures(items):
+            with st.container(horizontal=True):
+                for item in items:
+                    st.metric(md(item.label), md(item.value), help=md(item.help) or None, border=True)
+        case Grid():
+            _grid(block)
+        case Chart():
+            _chart(block)
+        case Charts(items):
+            for column, chart in zip(st.columns(len(items), gap="large"), items, strict=True):
+                with column:
+                    _chart(chart)
+        case Findings(items):
+            _findings(items)
+
+
+def show_rows(rows: pa.Table) -> None:
+    """Some of the user's own rows."""
+    st.dataframe(rows, hide_index=True, placeholder="")
+
+
+def paged_rows(key: str, table: Table) -> None:
+    """A table of any size, fetched a page at a time."""
+    pages, page = -(-table.rows // _PAGE_ROWS), 1
+    slot = st.container()
+    if pages > 1:
+        page = st.pagination(pages, key=f"{key} {table.path.name}")
+    with slot, connect() as db:
+        show_rows(db.arrow(f"FROM {table.sql} LIMIT {_PAGE_ROWS} OFFSET {(page - 1) * _PAGE_ROWS}"))
+
+
+def _chart(chart: Chart) -> None:
+    st.markdown(f"**{md(chart.title)}**")
+    # Checking a chart against Vega-Lite's schema takes longer than all else on a page; tests do it instead.
+    st.vega_lite_chart(spec=chart.chart.to_dict(validate=False), width="stretch", alt=chart.title)
+    if chart.caption:
+        st.caption(md(chart.caption))
+
+
+def _grid(grid: Grid) -> None:
+    if grid.title:
+        st.markdown(f"**{md(grid.title)}**")
+    cells, configs = {}, {}
+    for n, heading in enumerate(grid.headings):
+        cells[f"c{n}"], configs[f"c{n}"] = _column(heading, [row[n] for row in grid.rows])
+    height = _ROW_PIXELS * (_MOST_ROWS_IN_VIEW + 1) if len(grid.rows) > _MOST_ROWS_IN_VIEW else None
+    st.dataframe(
+        pa.table(cells), height=height or "content", column_config=configs, hide_index=True, placeholder=""
+    )
+
+
+def _column(heading: Heading, values: list[Any]) -> tuple[pa.Array, Any]:
+    """A column's cells and how to show them. Numbers stay numbers where they can, so that they sort."""
+    config, label, help = st.column_config, heading.title, md(heading.help) or None
+    if heading.style == "spark":
+        counts = pa.array([list(value or ()) for value in values], pa.list_(pa.float64()))
+        return counts, config.BarChartColumn(label, help=help, y_min=0, color=MAIN)
+    if heading.style in ("text", "number") or any(isinstance(value, str) for value in values):
+        texts = pa.array([cell_text(value, heading.style) for value in values], pa.string())
+        return texts, config.TextColumn(
+            label, help=help, alignment="left" if heading.style == "text" else "right"
+        )
+    scale = 100 if heading.style in ("percent", "bar") else 1
+    numbers = pa.array([None if value is None else value * scale for value in values], pa.float64())
+    if heading.style == "bar":
+        return numbers, config.ProgressColumn(label, help=help, format="%.1f%%", min_value=0, max_value=100)
+    return numbers, config.NumberColumn(label, help=help, format=_FORMATS[heading.style])
+
+
+def _findings(findings: Sequence[Finding]) -> None:
+    for finding in findings[:_FINDINGS_IN_VIEW]:
+        with st.container(border=True, gap="xxsmall"):
+            st.markdown(f"{_BADGES[finding.severity]} {md(finding.message)}")
+            st.caption(md(f"{finding.why} {finding.remedy}"))
+    if rest := findings[_FINDINGS_IN_VIEW:]:
+        rows = [(finding.severity.capitalize(), finding.message, finding.remedy) for finding in rest]
+        _grid(Grid([Heading("Severity"), Heading("Finding"), Heading("Remedy")], rows, "More findings"))

@@ -1,0 +1,53 @@
+"""Files coming in through the browser, and going out."""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal
+
+import streamlit as st
+
+from dm_lib.core.errors import UserError
+from dm_lib.ingest.read import SUFFIXES
+from dm_lib.project.project import Project
+
+
+def file_chooser(project: Project, key: str, label: str) -> Path | None:
+    """A file by upload, or by path if it is large. `clear` empties the chooser once the file is used."""
+    key = f"{key} {st.session_state.get(f'{key} round', 0)}"
+    upload = st.file_uploader(label, type=SUFFIXES, key=f"{key} upload")
+    if upload is None:
+        with st.expander("Or give the path of a large file on this machine", type="compact"):
+            # Windows puts quotation marks round a copied path.
+            typed = st.text_input("Path", key=f"{key} path").strip().strip('"')
+        if typed and not Path(typed).expanduser().is_file():
+            raise UserError(f"There is no file “{typed}”. Check the path.")
+        return Path(typed).expanduser().resolve() if typed else None
+    staged: Path | None = st.session_state.get(upload.file_id)
+    if not (staged and staged.exists()):
+        staged = st.session_state[upload.file_id] = project.files.new_scratch() / (
+            Path(upload.name).name or "upload"
+        )
+        staged.write_bytes(upload.getbuffer())
+    return staged
+
+
+def clear(key: str) -> None:
+    st.session_state[f"{key} round"] = st.session_state.get(f"{key} round", 0) + 1
+
+
+def download(
+    label: str,
+    file_name: str,
+    write: Callable[[Path], object],
+    style: Literal["primary", "secondary"] = "secondary",
+) -> None:
+    """A button whose file is written only when it is clicked."""
+
+    def content() -> bytes:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, f"download{Path(file_name).suffix}")
+            write(path)
+            return path.read_bytes()
+
+    st.download_button(label, content, file_name, on_click="ignore", type=style, icon=":material/download:")

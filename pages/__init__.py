@@ -1,0 +1,1 @@
+"""A page for each CRISP-DM phase, and Home."""

@@ -1,0 +1,116 @@
+"""Business understanding: objectives, situation, goal and plan. None of it is needed to load data."""
+
+from datetime import date
+
+import streamlit as st
+
+from dm_lib.evaluate.criteria import Criterion
+from dm_lib.evaluate.economics import Economics
+from dm_lib.plan.brief import CHECKLIST, Brief, Risk, Term
+from dm_lib.plan.schedule import PlanStep, schedule
+from dm_lib.plan.templates import TEMPLATES, template
+from dm_lib.project import sections
+from dm_lib.project.project import Project
+from dm_lib.report.business import plan_section
+from dm_lib.ui import forms, navigation
+from dm_lib.ui.messages import md, refusals, saved
+from dm_lib.ui.sections import show, show_block
+
+
+def render(project: Project) -> None:
+    brief = project.business.brief
+    with st.container(horizontal=True, vertical_alignment="center"):
+        with refusals():
+            show_block(sections.break_even(project))
+        if name := st.menu_button(
+            "Use a template", TEMPLATES, help="It fills in only what you have left empty."
+        ):
+            project.business.use_template(name)
+            saved()
+    tabs = {"Objectives": _objectives, "Situation": _situation, "Data-mining goal": _goal, "Plan": _plan}
+    for tab, draw in zip(
+        st.tabs(list(tabs), on_change="rerun", key="business tab"), tabs.values(), strict=True
+    ):
+        if tab.open:
+            with tab:
+                draw(project, brief)
+    navigation.onward("data")
+
+
+def _save(project: Project, part: str, value: object) -> None:
+    """Store a part of the brief, if its form has just given one."""
+    if value is not None:
+        with refusals():
+            project.business.update(**{part: value})
+            saved()
+
+
+def _objectives(project: Project, brief: Brief) -> None:
+    design = project.data.design
+    choices = forms.Choices(design.body.table.columns if design else ())
+    economics = (
+        brief.economics or (template(brief.template).economics if brief.template else None) or Economics()
+    )
+    # One form, so that saving one part never discards what was typed into the other.
+    with st.form("objectives", border=False, enter_to_submit=False):
+        objectives = forms.fields("objectives", brief.objectives)
+        st.subheader("Economics", anchor=False)
+        typed = forms.fields("economics", economics, choices)
+        if st.form_submit_button("Save objective and economics", type="primary"):
+            with refusals():
+                project.business.update(
+                    objectives=forms.build(brief.objectives, objectives),
+                    economics=forms.build(economics, typed),
+                )
+                saved()
+    st.subheader("Success criteria", anchor=False)
+    _criteria(project, brief, "criteria", Criterion(depth=0.1))
+
+
+def _criteria(project: Project, brief: Brief, part: str, start: Criterion) -> None:
+    criteria: tuple[Criterion, ...] = getattr(brief, part)
+    st.caption("The Evaluation page tests each of these.")
+    for n, criterion in enumerate(criteria):
+        if forms.removable(criterion.describe(brief.currency), f"{part} {criterion}"):
+            _save(project, part, criteria[:n] + criteria[n + 1 :])
+    if added := forms.form(part, start, "Add criterion"):
+        _save(project, part, tuple(dict.fromkeys([*criteria, added])))
+
+
+def _situation(project: Project, brief: Brief) -> None:
+    with refusals():
+        show(sections.cost_benefit(project), titled=True)
+    st.subheader("Resources, constraints and assumptions", anchor=False)
+    _save(project, "situation", forms.form("situation", brief.situation))
+    st.subheader("Risks", anchor=False)
+    _save(project, "risks", forms.table("risks", Risk, brief.risks, "Save risks"))
+    st.subheader("Glossary", anchor=False)
+    _save(project, "glossary", forms.table("glossary", Term, brief.glossary, "Save glossary"))
+
+
+def _goal(project: Project, brief: Brief) -> None:
+    design = project.data.design
+    target = f"“{design.body.task.target}”" if design else "chosen on the Data page"
+    st.caption(md(f"The task is to predict a yes/no outcome. Its target is {target}."))
+    _save(project, "goal", forms.form("goal", brief.goal))
+    st.subheader("Technical success criteria", anchor=False)
+    _criteria(project, brief, "technical_criteria", Criterion("AUC", value=0.75))
+    st.subheader(f"Is the problem defined? {len(brief.checked)} of {len(CHECKLIST)}", anchor=False)
+    ticked = tuple(
+        code
+        for code, text in CHECKLIST.items()
+        if st.checkbox(text, code in brief.checked, f"{code} {brief.checked}")
+    )
+    if set(ticked) != set(brief.checked):
+        _save(project, "checked", ticked)
+
+
+def _plan(project: Project, brief: Brief) -> None:
+    start = brief.start or date.today()
+    show(plan_section(schedule(brief.steps), start))
+    if (chosen := st.date_input("Start", start, width=200)) != start:
+        _save(project, "start", chosen)
+    if (steps := forms.table("plan", PlanStep, brief.steps, "Save plan")) is not None:
+        with refusals():
+            project.business.update(steps=steps, start=start)
+            saved()

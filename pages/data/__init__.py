@@ -1,0 +1,46 @@
+"""Data understanding: load tables, describe and verify them, choose the target, and explore."""
+
+import streamlit as st
+
+from dm_lib.project.project import Project
+from dm_lib.project.work import ChooseTarget, Describe, ImportDatabase, ImportFile
+from dm_lib.ui import jobs, navigation
+from pages.data import describe, load, quality, query, target
+
+
+def render(project: Project) -> None:
+    if jobs.watch(project, ImportFile, ImportDatabase, Describe, ChooseTarget):
+        return
+    sources = project.tables.sources
+    if not sources:
+        st.info(
+            "Load a file to begin: one row for each customer, with a column that holds the yes/no outcome."
+        )
+        load.render(project, None)
+        return
+
+    newest = max(sources.values(), key=lambda entry: entry.id)
+    design = project.data.design
+    start = design.body.dataset.base if design and design.id > newest.id else newest.body.name
+    # New data or a new target gives these widgets new keys, which brings the result to the front.
+    state = f"{newest.id} {design.id if design else ''}"
+    name = start
+    if len(sources) > 1:
+        name = st.selectbox(
+            "Table", list(sources), list(sources).index(start), key=f"table {state}", width=360
+        )
+    tabs = {
+        "Describe": describe.render,
+        "Quality": quality.render,
+        "Target": target.render,
+        "SQL": query.render,
+        "Load": load.render,
+    }
+    front = "Target" if design and design.id > newest.id else "Describe"
+    drawn = st.tabs(list(tabs), default=front, on_change="rerun", key=f"data tab {state}")
+    for tab, draw in zip(drawn, tabs.values(), strict=True):
+        if tab.open:
+            with tab:
+                draw(project, name)
+    if design and not project.data.stale:
+        navigation.onward("preparation")

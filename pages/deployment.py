@@ -1,0 +1,132 @@
+"""Deployment: the live model, new batches, their scores and their drift."""
+
+from functools import partial
+from pathlib import Path
+
+import streamlit as st
+
+from dm_lib.monitor.drift import worst_first
+from dm_lib.project.modeling import Candidate
+from dm_lib.project.project import Project
+from dm_lib.project.work import CheckBatch, Deploy, ReportDrift
+from dm_lib.report.monitoring import BatchPoint, batch_section, column_drift_section, history_section
+from dm_lib.store.catalog import Entry
+from dm_lib.store.records import Batch, Deployment
+from dm_lib.ui import jobs, navigation, transfers
+from dm_lib.ui.messages import md, refusals
+from dm_lib.ui.models import cautions
+from dm_lib.ui.sections import show
+
+
+def render(project: Project) -> None:
+    if not (selected := project.modeling.selected):
+        navigation.first("There is no model to deploy yet. Train one first.", "modeling")
+        return
+    if jobs.watch(project, Deploy):
+        return
+    if not (live := project.deployments.live):
+        st.info(
+            "Nothing is deployed yet. Deploying fixes the model and its cut-off, so that batches can be scored."
+        )
+        _offer(project, selected)
+        return
+    if stale := project.deployments.stale:
+        with st.container(border=True):
+            st.markdown(f":orange-badge[Stale] {md(stale)}")
+            _offer(project, selected)
+
+    batches = project.monitoring.batches(live)
+    st.caption(md(_live_text(project, live)))
+    if jobs.watch(project, CheckBatch):
+        return
+    tabs = {"Batch": _batch, "Over time": _history, "Score a new batch": _new_batch}
+    shown = list(tabs) if batches else ["Score a new batch"]
+    # A new batch gives the tabs a new key, and so brings its result to the front.
+    key = f"deployment tab {live.id} {st.session_state.get('batch round')}"
+    for tab, name in zip(st.tabs(shown, on_change="rerun", key=key), shown, strict=True):
+        if tab.open:
+            with tab:
+                tabs[name](project, live)
+
+
+def _offer(project: Project, selected: Candidate) -> None:
+    cautions(project, selected)
+    if st.button(f"Deploy {selected.label}", type="primary", icon=":material/rocket_launch:"):
+        jobs.start(project, Deploy(selected.name))
+
+
+def _live_text(project: Project, live: Entry[Deployment]) -> str:
+    cutoff, since = live.body.policy.cutoff, live.at.astimezone()
+    rule = "contacts nobody" if cutoff is None else f"contacts those who score {cutoff:.3f} or more"
+    return f"{project.deployments.scorer.label} has been live since {since.day} {since:%B %Y}, and {rule}."
+
+
+def _new_batch(project: Project, live: Entry[Deployment]) -> None:
+    target = project.deployments.scorer.design.task.target
+    st.markdown(
+        md(f"The file needs the model’s columns. If it also has “{target}”, the outcomes are checked too.")
+    )
+    with refusals():
+        path = transfers.file_chooser(project, "batch", "New batch")
+        if path and st.button("Score and check", type="primary"):
+            transfers.clear("batch")
+            jobs.start(project, CheckBatch(str(path)))
+
+
+def _batch(project: Project, live: Entry[Deployment]) -> None:
+    batches = {entry.id: entry.body for entry in reversed(project.monitoring.batches(live))}
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        names = {
+            id: f"{len(batches) - n}. {b.name}: {b.verdict.level}"
+            for n, (id, b) in enumerate(batches.items())
+        }
+        entry = project.monitoring.batch(st.selectbox("Batch", list(batches), format_func=names.__getitem__))
+        batch, stem = entry.body, Path(entry.body.name).stem
+        if batch.scored:
+            write = partial(project.monitoring.export, batch)
+            transfers.download("Download scores", f"{stem} scores.csv", write, "primary")
+            label = f"Download the {batch.contacts:,} to contact"
+            transfers.download(label, f"{stem} contacts.csv", partial(write, contacts_only=True))
+
+    drift = project.monitoring.drift(batch)
+    show(batch_section(batch.verdict, drift, batch.delivered))
+    for remark in batch.remarks:
+        st.caption(md(remark))
+    st.subheader("Training against this batch", anchor=False)
+    columns = [*worst_first(drift.columns), *filter(None, [drift.score])]
+    if columns:
+        column = st.selectbox(
+            "Column", columns, format_func=lambda c: c.label, key=f"drift {entry.id}", width=360
+        )
+        show(column_drift_section(project.deployments.reference(live.body), column))
+    _evidently(project, entry)
+
+
+def _evidently(project: Project, entry: Entry[Batch]) -> None:
+    st.subheader("Evidently’s report", anchor=False)
+    if jobs.watch(project, ReportDrift):
+        return
+    report = project.monitoring.report(entry)
+    if not report:
+        if st.button("Show Evidently’s report", icon=":material/monitoring:"):
+            jobs.start(project, ReportDrift(entry.id))
+        return
+    name = f"{Path(entry.body.name).stem} drift.html"
+    transfers.download("Download the report", name, lambda path: path.write_bytes(report.read_bytes()))
+    st.iframe(report, height=900, alt="Evidently’s drift report")
+
+
+def _history(project: Project, live: Entry[Deployment]) -> None:
+    deployments = [entry for entry in reversed(project.deployments.all) if project.monitoring.batches(entry)]
+    if len(deployments) > 1:
+        labels = {
+            entry.id: f"{project.modeling.candidate(entry.body.model).label}, {entry.at.astimezone():%d %b %Y %H:%M:%S}"
+            for entry in deployments
+        }
+        live = st.selectbox("Deployment", deployments, format_func=lambda entry: labels[entry.id], width=460)
+    batches = [entry.body for entry in project.monitoring.batches(live)]
+    show(
+        history_section(
+            [BatchPoint(b.name, b.verdict, project.monitoring.drift(b), b.delivered) for b in batches]
+        )
+    )

@@ -1,0 +1,71 @@
+"""Home: where the project stands, and what to do next."""
+
+import streamlit as st
+
+from dm_lib.project import sections
+from dm_lib.project.project import Project
+from dm_lib.project.status import State, next_step, standings
+from dm_lib.project.work import BuildDemo
+from dm_lib.report.modeling import later_warning
+from dm_lib.ui import jobs, navigation, projects
+from dm_lib.ui.cycle import cycle_svg
+from dm_lib.ui.messages import md, refusals
+from dm_lib.ui.sections import show_block
+
+_BADGES: dict[State, str] = {
+    "done": ":green-badge[Done]",
+    "to do": ":gray-badge[To do]",
+    "stale": ":orange-badge[Stale]",
+    "alarm": ":red-badge[Act now]",
+}
+
+
+def render() -> None:
+    project = projects.current()
+    st.title(md(project.name) if project else "DM Workbench", anchor=False)
+    if not project:
+        _welcome()
+    elif not jobs.watch(project, BuildDemo):
+        _overview(project)
+
+
+def _welcome() -> None:
+    st.markdown("Find out **whom to contact**, **what it will earn**, and **whether that is still true**.")
+    demo, own = st.columns(2)
+    with demo, st.card("See a finished project", icon=":material/storefront:", height="stretch"):
+        st.markdown(
+            "A made-up mail-order business, with generated data: customers, orders, a past campaign, "
+            "a deployed model and six months of mailings. It builds in under half a minute."
+        )
+        projects.demo_button("primary")
+    with own, st.card("Start your own", icon=":material/add:", height="stretch"):
+        st.markdown("All you need is a file with a row for each customer and a yes/no outcome.")
+        projects.new_project_form("home")
+
+
+def _overview(project: Project) -> None:
+    if objective := project.business.brief.objectives.objective:
+        st.markdown(md(objective))
+    if selected := project.modeling.selected:
+        with refusals():
+            show_block(sections.recommendation(project, selected).blocks[0])
+            show_block(later_warning(selected.result))
+    for status in project.jobs.running():
+        st.caption(f"{status.title} is under way.")
+
+    phases = standings(project)
+    upcoming = next_step(phases)
+    picture, details = st.columns([5, 7], vertical_alignment="center", gap="large")
+    picture.image(cycle_svg(phases, upcoming.phase if upcoming else None), alt="The six phases as a cycle")
+    with details:
+        with st.container(border=True):
+            advice = (
+                upcoming.summary if upcoming else "Score each new batch as it arrives, and watch for drift."
+            )
+            st.markdown(f"**Next step.** {md(advice)}")
+            navigation.button(upcoming.phase if upcoming else "deployment")
+        for standing in phases:
+            name, summary = st.columns([2, 3], vertical_alignment="center", gap="xsmall")
+            with name:
+                navigation.link(standing.phase)
+            summary.markdown(f"{_BADGES[standing.state]} {md(standing.summary)}")
