@@ -1,7 +1,7 @@
 """One column's statistics, from its value counts."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Iterable
 
 import numpy as np
 from msgspec import structs
@@ -18,43 +18,68 @@ _CHUNK = 65_536
 
 
 def describe_numbers(column: Column, numbers: Numbers, rows: int) -> ColumnProfile:
-    kind = kinds.number_kind(column.name, numbers)
-    counted = structs.replace(_counted(column, numbers, rows, lambda value: value), kind=kind)
+    """A numeric or date column."""
+
+    def value(i: int) -> Value:
+        found = numbers.values[i].item()
+        return bins.date_text(found / 1e6, time=column.type == "timestamp") if column.temporal else found
+
+    def frequencies(places: Iterable[int]) -> tuple[Frequency, ...]:
+        return tuple(Frequency(value(i), int(numbers.counts[i])) for i in places)
+
+    counted = ColumnProfile(
+        name=column.name,
+        type=column.type,
+        kind="date" if column.temporal else kinds.number_kind(column.name, numbers),
+        present=numbers.rows,
+        missing=rows - numbers.rows,
+        infinite=numbers.infinite,
+        distinct=len(numbers),
+    )
     if not len(numbers):
         return counted
-    measured = kind in ("discrete", "continuous")
-    real = suspects.without_codes(numbers) if measured else slice(0, len(numbers))
-    ordinary = numbers[real][suspects.without_outliers(numbers[real])] if measured else numbers
-    low, high = float(ordinary.values[0]), float(ordinary.values[-1])
-    outlying = numbers[real].rows - ordinary.rows
-    quantiles = dict(zip(SHARES, numbers.quantiles(SHARES), strict=True))
-    mean, deviation, skew = _moments(numbers)
-    return structs.replace(
+    real, kept = (slice(0, len(numbers)), numbers) if counted.kind == "identifier" else sift(column, numbers)
+    outlying = numbers[real].rows - kept.rows
+    frequent = frequencies(_commonest(numbers.counts))
+    counted = structs.replace(
         counted,
-        mean=mean,
-        median=quantiles[0.5],
-        deviation=deviation,
-        skew=skew,
-        quantiles=tuple(Quantile(*pair) for pair in quantiles.items()),
-        histogram=_histogram(ordinary, bins.round_edges(low, high, BINS, whole=numbers.whole)),
-        placeholders=_outside(numbers, real, lambda value: value),
-        outliers=Outliers(low, high, outlying) if outlying else None,
+        minimum=value(0),
+        maximum=value(-1),
+        mode=frequent[0].value,
+        frequent=frequent,
+        histogram=histogram(column, kept, BINS),
+        placeholders=frequencies([*range(real.start), *range(real.stop, len(numbers))]),
+        outliers=Outliers(float(kept.values[0]), float(kept.values[-1]), outlying) if outlying else None,
     )
-
-
-def describe_dates(column: Column, dates: Numbers, rows: int) -> ColumnProfile:
-    def text(microseconds: float) -> str:
-        return bins.date_text(microseconds / 1e6, time=column.type == "timestamp")
-
-    counted = _counted(column, dates, rows, text)
-    if not len(dates):
+    if column.temporal:
         return counted
-    real = suspects.without_date_codes(dates)
-    seconds = Numbers(dates[real].values / 1e6, dates[real].counts)
-    edges = bins.date_edges(seconds.values[0], seconds.values[-1], BINS)
+    quantiles = tuple(map(Quantile, SHARES, numbers.quantiles(SHARES)))
+    mean, deviation, skew = _moments(numbers)
+    median = quantiles[SHARES.index(0.5)].value
     return structs.replace(
-        counted, histogram=_histogram(seconds, edges), placeholders=_outside(dates, real, text)
+        counted, mean=mean, median=median, deviation=deviation, skew=skew, quantiles=quantiles
     )
+
+
+def sift(column: Column, numbers: Numbers) -> tuple[slice, Numbers]:
+    """Which values are not placeholders, and those of them that are not outliers either."""
+    if column.temporal:
+        real = suspects.without_date_codes(numbers)
+        return real, numbers[real]
+    real = suspects.without_codes(numbers)
+    with np.errstate(over="ignore", invalid="ignore"):
+        return real, numbers[real][suspects.without_outliers(numbers[real])]
+
+
+def histogram(column: Column, numbers: Numbers, most: int) -> Histogram:
+    values = numbers.values / 1e6 if column.temporal else numbers.values
+    low, high = float(values[0]), float(values[-1])
+    if column.temporal:
+        edges = bins.date_edges(low, high, most)
+    else:
+        edges = bins.round_edges(low, high, most, whole=numbers.whole)
+    parts = np.split(numbers.counts, values.searchsorted(edges[1:-1]))
+    return Histogram(tuple(edges), tuple(int(part.sum()) for part in parts))
 
 
 def describe_texts(column: Column, texts: Texts, rows: int) -> ColumnProfile:
@@ -83,26 +108,6 @@ def describe_texts(column: Column, texts: Texts, rows: int) -> ColumnProfile:
     )
 
 
-def _counted(column: Column, numbers: Numbers, rows: int, show: Callable[[float], Value]) -> ColumnProfile:
-    """What numbers and dates have in common."""
-    frequent = tuple(
-        Frequency(show(numbers.values[i].item()), int(numbers.counts[i])) for i in _commonest(numbers.counts)
-    )
-    return ColumnProfile(
-        name=column.name,
-        type=column.type,
-        kind="date",
-        present=numbers.rows,
-        missing=rows - numbers.rows,
-        infinite=numbers.infinite,
-        distinct=len(numbers),
-        minimum=show(numbers.values[0].item()) if frequent else None,
-        maximum=show(numbers.values[-1].item()) if frequent else None,
-        mode=frequent[0].value if frequent else None,
-        frequent=frequent,
-    )
-
-
 def _commonest(counts: np.ndarray) -> list[int]:
     """The positions of the largest counts. The earliest wins a tie."""
     least = np.sort(counts)[-FREQUENT] if len(counts) > FREQUENT else 0
@@ -128,13 +133,3 @@ def _moments(numbers: Numbers) -> tuple[float, float | None, float | None]:
     deviation = math.sqrt(squares / (n - 1))
     skew = n / (n - 1) / (n - 2) * cubes / deviation**3 if n > 2 and deviation else None
     return mean * scale, deviation * scale if math.isfinite(deviation * scale) else None, skew
-
-
-def _histogram(numbers: Numbers, edges: list[float]) -> Histogram:
-    cuts = numbers.values.searchsorted(edges[1:-1])
-    return Histogram(tuple(edges), tuple(int(part.sum()) for part in np.split(numbers.counts, cuts)))
-
-
-def _outside(numbers: Numbers, kept: slice, show: Callable[[float], Value]) -> tuple[Frequency, ...]:
-    ends = [*range(kept.start), *range(kept.stop, len(numbers))]
-    return tuple(Frequency(show(numbers.values[i].item()), int(numbers.counts[i])) for i in ends)

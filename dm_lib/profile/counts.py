@@ -75,13 +75,13 @@ class Texts:
     """The commonest values of a text column, and totals over all of them."""
 
     levels: Sequence[Frequency] = ()
+    strays: Sequence[Frequency] = ()  # the commonest values that are not numbers
     distinct: int = 0
     rows: int = 0
     words: int = 0
     numbers: int = 0  # rows that hold a number
     first: str | None = None
     last: str | None = None
-    strays: Sequence[Frequency] = ()  # the commonest values that are not numbers
 
 
 def batches(columns: Sequence[Column], rows: int, cells: int) -> Iterator[Sequence[Column]]:
@@ -127,7 +127,7 @@ def count_texts(db: Db, relation: Relation, columns: Sequence[Column], rows: int
                 SELECT k, v, count(*) AS n, regexp_full_match(v, '{_NUMBER}') AS is_number
                 FROM {cells} WHERE v IS NOT NULL {share} GROUP BY k, v
             ) GROUP BY k"""):
-            found[k] = _merged(found[k], Texts(_frequencies(levels), *totals, strays=_frequencies(strays)))
+            found[k] = _merged(found[k], Texts(_frequencies(levels), _frequencies(strays), *totals))
     return found
 
 
@@ -145,11 +145,11 @@ def _merged(a: Texts, b: Texts) -> Texts:
 
     return Texts(
         commonest(*a.levels, *b.levels)[:LEVELS],
+        commonest(*a.strays, *b.strays)[:5],
         a.distinct + b.distinct,
         a.rows + b.rows,
         a.words + b.words,
         a.numbers + b.numbers,
         min(str(a.first), str(b.first)),
         max(str(a.last), str(b.last)),
-        commonest(*a.strays, *b.strays)[:5],
     )

@@ -8,7 +8,7 @@ from msgspec import structs
 from dm_lib.core import sql
 from dm_lib.core.db import Db
 from dm_lib.core.progress import Progress, silent
-from dm_lib.core.table import Column, Relation
+from dm_lib.core.table import Relation
 from dm_lib.profile import checks, columns, counts
 from dm_lib.profile.counts import Numbers
 from dm_lib.profile.summary import ColumnProfile, Profile
@@ -45,28 +45,22 @@ def _describe_each(
         fetched = counts.fetch_numbers(db, relation, batch)
         for column in batch:
             sample = counts.as_floats(fetched[0][chosen])
-            yield _describe_ordered(column, Numbers.of(fetched.pop(0)), rows, sample)
+            described = columns.describe_numbers(column, Numbers.of(fetched.pop(0)), rows)
+            yield described, _measurements(described, sample)
     others = [column for column in relation.columns if not (column.numeric or column.temporal)]
     for batch in counts.batches(others, rows, counts.TEXT_CELLS):
         for column, texts in zip(batch, counts.count_texts(db, relation, batch, rows), strict=True):
             yield columns.describe_texts(column, texts, rows), None
 
 
-def _describe_ordered(
-    column: Column, numbers: Numbers, rows: int, sample: np.ndarray
-) -> tuple[ColumnProfile, np.ndarray | None]:
-    if column.temporal:
-        return columns.describe_dates(column, numbers, rows), None
-    with np.errstate(over="ignore", invalid="ignore"):
-        described = columns.describe_numbers(column, numbers, rows)
-    if described.kind not in ("discrete", "continuous") or not described.deviation:
-        return described, None
+def _measurements(column: ColumnProfile, sample: np.ndarray) -> np.ndarray | None:
+    if column.kind not in ("discrete", "continuous") or not column.deviation:
+        return None
     # Columns that share a placeholder or a wild row would seem to move together.
-    suspect = np.isin(sample, [code.value for code in described.placeholders])
-    if outliers := described.outliers:
+    suspect = np.isin(sample, [code.value for code in column.placeholders])
+    if outliers := column.outliers:
         suspect |= (sample < outliers.low) | (sample > outliers.high)
-    sample[suspect] = np.nan
-    return described, sample / described.deviation
+    return np.where(suspect, np.nan, sample / column.deviation)
 
 
 def _inflation(samples: dict[str, np.ndarray]) -> dict[str, float]:

@@ -37,13 +37,11 @@ def find_leaks(variables: Sequence[Variable], outcome: Outcome) -> tuple[Leak, .
     often_zero = not outcome.binary and happened.values.mean() < 0.8 and _enough(happened, len(variables))
     leaks = {}
     for variable in variables:
-        reason = (
-            _gives_class(variable, outcome, "the target")
-            if outcome.binary
-            else _gives_amount(variable, outcome)
-        )
-        if often_zero and not reason:
-            reason = _gives_class(variable, happened, "whether the target is zero")
+        if outcome.binary:
+            reason = _gives_class(variable, outcome, "the target")
+        else:
+            reason = _gives_class(variable, happened, "whether the target is zero") if often_zero else None
+            reason = reason or _gives_amount(variable, outcome)
         if reason:
             leaks[variable.name] = reason
     while found := next(_together([v for v in variables if v.name not in leaks], outcome), None):
@@ -148,7 +146,7 @@ def _together(variables: Sequence[Variable], outcome: Outcome) -> Iterator[tuple
         for a, b in combinations(numeric[:COMPARED], 2):
             if _compares(a, b, outcome):
                 yield [a.name, b.name], "gives the target almost exactly, by which of the two is larger"
-        paired = [(v.name, _coarse(v)) for v in variables[:PAIRED]]
+        paired = [(v.name, v.commonest(100, bins=6)) for v in variables[:PAIRED]]
         for (first, p), (second, q) in combinations(paired, 2):
             if _looks_up(p * (q.max() + 1) + q, outcome, PAIR_MISTAKES):
                 yield [first, second], "gives the target almost exactly"
@@ -156,11 +154,6 @@ def _together(variables: Sequence[Variable], outcome: Outcome) -> Iterator[tuple
         logs = {name: np.log(np.where(x > 0, x, np.nan))[above] for name, x in terms.items()}
         if names := _formula(logs, np.log(y[above]), half[above]):
             yield names, "gives the target almost exactly, as a product or a ratio"
-
-
-def _coarse(variable: Variable) -> np.ndarray:
-    codes = variable.binned(6).codes
-    return np.minimum(np.argsort(np.argsort(-np.bincount(codes))), 100)[codes]
 
 
 def _compares(a: Variable, b: Variable, outcome: Outcome) -> bool:
@@ -187,7 +180,7 @@ def _formula(terms: dict[str, np.ndarray], y: np.ndarray, fitted: np.ndarray) ->
             weights = np.linalg.lstsq(part[rows], y[rows])[0]
             errors = np.abs(part @ weights - y)
             if _matches((part @ weights)[~fitted], y[~fitted]):
-                return weights[:-1]
+                return np.asarray(weights[:-1])
             rows = fitted & (errors <= np.quantile(errors[fitted], WITHIN))
         return None
 

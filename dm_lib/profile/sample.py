@@ -45,6 +45,12 @@ class Variable:
         codes = np.where(missing, len(lows), highs.searchsorted(self.values))
         return Bins(codes, [*map(self._span, lows, highs), MISSING])
 
+    def commonest(self, most: int, bins: int = 0) -> np.ndarray:
+        """Each row's bin, numbered from the fullest. All after the first `most` share one number."""
+        codes = self.binned(bins).codes
+        places = np.argsort(np.argsort(-np.bincount(codes), kind="stable"))
+        return np.asarray(np.minimum(places, most)[codes])
+
     def text(self, value: float) -> str:
         return date_text(value) if self.column.temporal else value_text(value)
 

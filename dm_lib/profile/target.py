@@ -57,6 +57,10 @@ class TargetStudy(Struct, frozen=True, kw_only=True):
     trend: Trend | None = None
     findings: tuple[Finding, ...] = ()
 
+    def solid_bins(self, predictor: Predictor) -> Sequence[Bin]:
+        """The bins with enough rows for their rate to be quoted."""
+        return [b for b in predictor.bins if b.rows >= min(30, self.rows / 20)] or predictor.bins
+
 
 def study_target(
     db: Db, relation: Relation, profile: Profile, *, binary: bool, progress: Progress = silent

@@ -1,35 +1,58 @@
-"""The charts of data understanding. They set no text or page colour, so they suit light and dark themes."""
+"""The charts of data understanding. They set no text or page colour, so they suit light and dark themes.
+
+Users' names go only in axis and legend titles. Vega-Lite pastes titles into the code of tooltips and of
+marks' ARIA labels, where a backslash breaks the chart; so tooltips have fixed titles, and marks no such labels.
+"""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
+from dataclasses import astuple
 from itertools import pairwise
 from typing import Any
 
 import altair as alt
 
-from dm_lib.profile.bins import date_text, value_text
+from dm_lib.core.words import percent
+from dm_lib.profile.bins import DAY, EPOCH, date_text, value_text
+from dm_lib.profile.groups import period_label
+from dm_lib.profile.results import Boxes, Cloud, Matrix, Patterns, Series
 from dm_lib.profile.summary import Histogram
+from dm_lib.profile.target import Bin
 from dm_lib.report import palette
 
 HEIGHT = 280
+TALL = 380
 ROW_HEIGHT = 22
+LABEL_ROOM = 70  # for slanted column names
 
 
-def _chart(fields: str, rows: Iterable[Sequence[object]], height: int = HEIGHT) -> alt.Chart:
-    # A plain dictionary is not checked row by row against Vega-Lite's schema, which takes seconds.
+def _chart(
+    mark: Any, fields: str, rows: Iterable[Sequence[object]], height: int = HEIGHT, **look: Any
+) -> alt.Chart:
+    # Altair takes seconds to check rows against its schema, unless they come as a plain dictionary.
     data: Any = {"values": [dict(zip(fields.split(), row, strict=True)) for row in rows]}
-    return alt.Chart(data, height=height)
+    return alt.Chart(
+        data, mark=alt.MarkDef(mark, aria=False, **{"color": palette.MAIN, **look}), height=height
+    )
 
 
 def _names(labels: Sequence[str], **options: Any) -> alt.Axis:
     """An axis for positions in `labels`. So the order is kept, and equal labels stay apart."""
     return alt.Axis(
-        labelExpr=f"{json.dumps(list(labels))}[datum.value]", labelLimit=180, ticks=False, **options
+        labelExpr=_lookup(labels), labelLimit=180, labelOverlap=False, labelPadding=6, ticks=False, **options
     )
 
 
+def _lookup(labels: Sequence[str]) -> str:
+    return f"{json.dumps(list(labels))}[datum.value]"
+
+
+def _amounts(share: bool) -> alt.Axis:
+    return alt.Axis(format="~%" if share else ",~r", tickCount=6)
+
+
 def _tips(**titles: str) -> list[alt.Tooltip]:
-    """`label` is text; any other field is a number. Vega would read a user's title as code, so none is used."""
+    """A field whose name starts with `label` is text, and any other is a number."""
     return [
         alt.Tooltip(f"{field}:N", title=title)
         if field.startswith("label")
@@ -44,12 +67,13 @@ def histogram(found: Histogram, title: str, *, dates: bool = False) -> alt.Chart
         (low * scale, high * scale, n, bin_label(low, high, dates=dates))
         for (low, high), n in zip(pairwise(found.edges), found.counts, strict=True)
     ]
-    x = alt.X("low:T", scale=alt.Scale(type="utc")) if dates else alt.X("low:Q", bin="binned")
-    chart = _chart("low high rows label", rows).mark_bar(color=palette.MAIN, x2Offset=-0.5, xOffset=0.5)
-    return chart.encode(
-        x=x.title(title),
-        x2="high",
-        y=alt.Y("rows:Q", title="Rows"),
+    x = alt.X(
+        "low:Q", title=title, scale=alt.Scale(zero=False, nice=False), axis=alt.Axis(grid=False, tickCount=10)
+    )
+    return _chart("rect", "low high rows label", rows, xOffset=0.5, x2Offset=-0.5).encode(
+        x=_time("low", title) if dates else x,
+        x2="high:Q",
+        y=alt.Y("rows:Q", title="Rows", axis=_amounts(share=False)),
         y2=alt.datum(0),
         tooltip=_tips(label="Values", rows="Rows"),
     )
@@ -57,7 +81,7 @@ def histogram(found: Histogram, title: str, *, dates: bool = False) -> alt.Chart
 
 def bin_label(low: float, high: float, *, dates: bool = False) -> str:
     if dates:
-        return f"from {date_text(low, time=high - low < 86_400)}"
+        return f"from {date_text(low, time=high - low < DAY)}"
     return f"{value_text(low)} to under {value_text(high)}"
 
 
@@ -66,9 +90,143 @@ def bars(
 ) -> alt.Chart:
     field = "share" if share else "value"
     rows = [(i, *item) for i, item in enumerate(items)]
-    chart = _chart(f"place label {field}", rows, max(60, ROW_HEIGHT * len(rows))).mark_bar(color=palette.MAIN)
-    return chart.encode(
+    return _chart("bar", f"place label {field}", rows, _height(rows)).encode(
         y=alt.Y("place:O", title=title, axis=_names([label for label, _ in items])),
-        x=alt.X(f"{field}:Q", title=measure, axis=alt.Axis(format="~%" if share else ",~r", tickCount=6)),
-        tooltip=_tips(label="Name", **{field: "Share" if share else "Value"}),
+        x=alt.X(f"{field}:Q", title=measure, axis=_amounts(share)),
+        tooltip=_tips(label="Name", **{field: field.capitalize()}),
     )
+
+
+def pie(items: Sequence[tuple[str, int]], title: str) -> alt.Chart:
+    total = sum(n for _, n in items)
+    names = _lookup([f"{label} ({percent(n / total)})" for label, n in items])
+    legend = alt.Legend(labelExpr=names, labelLimit=260, titleLimit=260)
+    rows = [(i, label, n, n / total) for i, (label, n) in enumerate(items)]
+    return _chart("arc", "place label rows share", rows, innerRadius=60, padAngle=0.01).encode(
+        theta="rows:Q",
+        order="place:Q",
+        color=alt.Color("place:N", title=title, scale=alt.Scale(range=palette.SERIES), legend=legend),
+        tooltip=_tips(label="Value", rows="Rows", share="Share"),
+    )
+
+
+def boxes(found: Boxes) -> alt.LayerChart:
+    rows = [(i, *astuple(box)) for i, box in enumerate(found.boxes)]
+
+    def part(mark: str, start: str, **look: Any) -> alt.Chart:
+        fields = "place label rows low lower median upper high beyond"
+        return _chart(mark, fields, rows, max(80, 30 * len(rows)), **look).encode(
+            x=alt.X(f"{start}:Q", title=found.column, scale=alt.Scale(zero=False)),
+            y=alt.Y("place:O", title=found.group or None, axis=_names([box.label for box in found.boxes])),
+            tooltip=_tips(
+                label="Group", rows="Rows", lower="Lower quartile", median="Median", upper="Upper quartile"
+            ),
+        )
+
+    whiskers = part("rule", "low", color=palette.MUTED, strokeWidth=1.5).encode(x2="high:Q")
+    middles = part("bar", "lower", size=16).encode(x2="upper:Q")
+    medians = part("tick", "median", color=palette.CONTRAST, size=22, thickness=3, opacity=1)
+    return alt.LayerChart(layer=[whiskers, middles, medians])
+
+
+def cloud(found: Cloud) -> alt.Chart:
+    free = alt.Scale(zero=False)
+    x, y = alt.X("x:Q", title=found.x, scale=free), alt.Y("y:Q", title=found.y, scale=free)
+    if not found.cells:
+        dots = _chart("circle", "x y", found.points, TALL, opacity=0.55)
+        return dots.encode(x=x, y=y, tooltip=_tips(x="Across", y="Up"))
+    shade = alt.Scale(
+        type="log", range=[_tint(palette.MAIN, 0.12), _tint(palette.MAIN, 1)], interpolate="rgb"
+    )
+    return _chart("rect", "x x2 y y2 rows", found.cells, TALL).encode(
+        x=x,
+        x2="x2:Q",
+        y=y,
+        y2="y2:Q",
+        color=alt.Color("rows:Q", title="Rows", scale=shade),
+        tooltip=_tips(x="Across from", y="Up from", rows="Rows"),
+    )
+
+
+def series(found: Series) -> alt.Chart:
+    share = found.measure.style == "percent"
+    field = "share" if share else "value"
+    rows = [
+        ((start - EPOCH).total_seconds() * 1000, period_label(start, found.period), n, value)
+        for start, n, value in found.points
+    ]
+    dots = alt.OverlayMarkDef(color=palette.MAIN, size=30 if len(rows) <= 120 else 6, aria=False)
+    scale = alt.Scale(zero=found.measure.style != "number")
+    return _chart("line", f"time label rows {field}", rows, point=dots).encode(
+        x=_time("time", found.column),
+        y=alt.Y(f"{field}:Q", title=found.measure.title, axis=_amounts(share), scale=scale),
+        tooltip=_tips(label="Period", rows="Rows", **{field: field.capitalize()}),
+    )
+
+
+def patterns(found: Patterns) -> alt.Chart:
+    rows = [
+        (j, i, "missing" if flag else "present", name, n)
+        for i, (flags, n) in enumerate(found.patterns)
+        for j, (name, flag) in enumerate(zip(found.columns, flags, strict=True))
+    ]
+    colours = alt.Scale(domain=["missing", "present"], range=[palette.CONTRAST, _tint(palette.MUTED, 0.25)])
+    sizes = [f"{n:,}" for _, n in found.patterns]
+    return _tiles("x y state label rows", rows, found.columns, sizes, "Rows").encode(
+        color=alt.Color("state:N", title=None, scale=colours),
+        tooltip=_tips(label="Column", rows="Rows with this pattern"),
+    )
+
+
+def matrix(found: Matrix) -> alt.Chart:
+    place = {name: i for i, name in enumerate(found.columns)}
+    rows = [
+        (place[a], place[b], round(link.strength, 3), f"{a} and {b}", link.method)
+        for link in found.links
+        for a, b in ((link.first, link.second), (link.second, link.first))
+    ]
+    # Weak links fade into the page, whatever its colour.
+    tints = [
+        _tint(palette.BAD, 1),
+        _tint(palette.BAD, 0.03),
+        _tint(palette.MAIN, 0.03),
+        _tint(palette.MAIN, 1),
+    ]
+    colours = alt.Scale(domain=[-1, -1e-6, 0, 1], range=tints, interpolate="rgb")
+    return _tiles("x y value label label2", rows, found.columns, found.columns, "Column").encode(
+        color=alt.Color("value:Q", title="Strength", scale=colours),
+        tooltip=_tips(label="Columns", value="Strength", label2="Measure"),
+    )
+
+
+def rates(bins: Sequence[Bin], title: str, measure: str, mean: float, *, share: bool) -> alt.LayerChart:
+    """The target's mean in each bin, against a line at its overall mean."""
+    each = bars([(b.label, b.rate) for b in bins], title, measure, share=share)
+    line = _chart("rule", "mean", [[mean]], _height(bins), color=palette.CONTRAST, size=2, strokeDash=[5, 3])
+    return alt.LayerChart(layer=[each, line.encode(x="mean:Q")])
+
+
+def _tiles(
+    fields: str, rows: Iterable[Sequence[object]], across: Sequence[str], down: Sequence[str], title: str
+) -> alt.Chart:
+    gaps = alt.Scale(paddingInner=0.08)
+    return _chart("rect", fields, rows, _height(down) + LABEL_ROOM).encode(
+        x=alt.X("x:O", title="Column", scale=gaps, axis=_names(across, labelAngle=-45)),
+        y=alt.Y("y:O", title=title, scale=gaps, axis=_names(down)),
+    )
+
+
+def _height(rows: Sized) -> int:
+    """Streamlit fits the axes inside a chart's height, so there is room for one."""
+    return ROW_HEIGHT * len(rows) + 50
+
+
+def _time(field: str, title: str) -> alt.X:
+    return alt.X(
+        f"{field}:T", title=title, scale=alt.Scale(type="utc"), axis=alt.Axis(grid=False, tickCount=8)
+    )
+
+
+def _tint(colour: str, opacity: float) -> str:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"rgba({red}, {green}, {blue}, {opacity})"

@@ -147,7 +147,7 @@ def _predictors(study: TargetStudy) -> Grid:
     remarks = dict.fromkeys(study.dominant, "dominant") | {leak.column: "leak" for leak in study.leaks}
 
     def row(p: Predictor) -> list[object]:
-        rates = [b.rate for b in p.bins if b.rows >= min(30, study.rows / 20)] or [b.rate for b in p.bins]
+        rates = [b.rate for b in study.solid_bins(p)]
         floor = min(0, *rates)
         spark = [rate - floor for rate in rates]
         return [p.column, p.information, spark, min(rates), max(rates), remarks.get(p.column)]
@@ -212,9 +212,9 @@ def _rounded(value: float) -> str:
     return value_text(float(number(value).replace(",", "")))
 
 
-def frequencies(column: ColumnProfile) -> list[tuple[str, int]]:
+def frequencies(column: ColumnProfile, most: int | None = None) -> list[tuple[str, int]]:
     """The commonest values, in the column's own order if it has one, and then all the others as one."""
-    levels = list(column.frequent)
+    levels = list(column.frequent[:most])
     if order := column.order:
         levels.sort(key=lambda f: order.index(str(f.value)) if str(f.value) in order else len(order))
     elif column.numeric and len(levels) == column.distinct:
@@ -232,7 +232,9 @@ def drawn_histogram(column: ColumnProfile) -> Histogram | None:
 def shape(column: ColumnProfile) -> list[int] | None:
     if histogram := drawn_histogram(column):
         return list(histogram.counts)
-    return [n for _, n in frequencies(column)[:SPARK_LEVELS]] if repeats(column) else None
+    return (
+        [n for label, n in frequencies(column, SPARK_LEVELS) if label != OTHER] if repeats(column) else None
+    )
 
 
 def left_out(column: ColumnProfile) -> str:
