@@ -35,5 +35,6 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
     keep_trailing: bool = False  # keep closing rows that look like a total or a footnote
-    types: dict[str, ColumnType] = {}  # noqa: RUF012 (msgspec copies it)
+    skip_malformed: bool = False  # set aside rows with the wrong number of fields, and do not refuse the file
+    types: dict[str, ColumnType] = {}  # by column name
     expected: tuple[ColumnReading, ...] = ()  # how a model's training file was read

@@ -9,7 +9,9 @@ from dm_lib.ingest.options import ColumnReading, ReadOptions
 
 __all__ = ["CollectionReport", "ColumnReading", "LineCount", "Reason", "SetAside"]
 
-Reason = Literal["title", "separator line", "empty", "repeated header", "total", "footnote"]
+Reason = Literal[
+    "separator line", "title", "units", "empty", "repeated header", "malformed", "total", "footnote"
+]
 
 
 class SetAside(Struct, frozen=True):

@@ -1,0 +1,171 @@
+"""From a grid of cells to a typed table, with its misfits and its report."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec import structs
+
+from dm_lib.core import sql
+from dm_lib.core.db import Db, connect
+from dm_lib.core.errors import unknown
+from dm_lib.core.progress import Progress
+from dm_lib.core.table import Column, ColumnType, Relation, Table, fold, unique_names, write_parquet
+from dm_lib.ingest import findings, spellings
+from dm_lib.ingest.cells import Cells, MiscountError
+from dm_lib.ingest.limits import check_width
+from dm_lib.ingest.options import ColumnReading, ReadOptions
+from dm_lib.ingest.plan import Plan, Planner, agreed, as_text
+from dm_lib.ingest.report import CollectionReport
+from dm_lib.ingest.survey import survey
+
+_MISFIT_COLUMNS = (Column("row", "integer"), Column("column", "text"), Column("text", "text"))
+_EXAMPLES = 5
+_ROW_GROUP_CELLS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Imported:
+    """Everything here stays valid while the source and the scratch folder exist."""
+
+    table: Table
+    report: CollectionReport
+    misfits: Table | None  # `row` (from 0), `column` and `text` of each value that did not fit
+    original: Relation  # the same rows and names, with the values as the source gave them
+
+
+def convert(cells: Cells, source: str, folder: Path, progress: Progress) -> Imported:
+    check_width(len(cells.fields))
+    names = unique_names(field.name.strip() or f"column_{n}" for n, field in enumerate(cells.fields, 1))
+    wanted = _wanted_types(names, cells.options)
+    texts = {i: text for i, field in enumerate(cells.fields) if (text := as_text(i, field, wanted[i]))}
+    with connect() as db:
+        db.run("SET memory_limit = '2GB'")
+        progress(0, "Checking every value")
+        tallies = survey(db, cells, texts)
+        planner = Planner(cells, names, tallies)
+        empty = [
+            index
+            for index, tally in tallies.items()
+            if not (cells.fields[index].name.strip() or wanted[index]) and tally.count("blank") == cells.rows
+        ]
+        kept = {names[index]: index for index in range(len(names)) if index not in empty}
+        plans = {name: planner.plan(index, wanted[index]) for name, index in kept.items()}
+        progress(0.5, "Writing the table")
+        table = _write(db, cells, plans, folder / "table.parquet")
+        progress(0.95, "Counting missing values")
+        readings, misfits = _reconcile(db, cells, plans, table, folder / "misfits.parquet")
+    columns = tuple(structs.replace(c, description=cells.fields[kept[c.name]].description) for c in readings)
+    given = [cells.fields[index].name for index in kept.values()]
+    report = CollectionReport(
+        source=source,
+        format=cells.format,
+        options=_understood(cells.options, columns),
+        columns=columns,
+        rows=table.rows,
+        sheets=cells.sheets,
+        set_aside=cells.set_aside,
+        empty_columns=tuple(index + 1 for index in empty),
+        lines=cells.lines,
+        findings=(
+            *cells.findings,
+            *findings.about_lines(cells.set_aside),
+            *(findings.about_names(given, table.names) if cells.options.header_line != 0 else ()),
+            *findings.about_decimals(plans),
+            *(finding for c in columns for finding in findings.about_column(c, plans[c.name])),
+        ),
+        partial=cells.partial,
+    )
+    return Imported(table, report, misfits, _original(cells, planner, kept))
+
+
+def _wanted_types(names: Sequence[str], options: ReadOptions) -> list[ColumnType | None]:
+    keys = [fold(name) for name in names]
+    if absent := [name for name in options.types if fold(name) not in keys]:
+        raise unknown("column", absent[0], names)
+    types = {fold(column.name): column.type for column in options.expected}
+    types |= {fold(name): kind for name, kind in options.types.items()}
+    return [types.get(key) for key in keys]
+
+
+def _understood(options: ReadOptions, columns: Sequence[ColumnReading]) -> ReadOptions:
+    return structs.replace(
+        options,
+        decimal=options.decimal or agreed(column.decimal for column in columns),
+        date_order=options.date_order or agreed(column.date_order for column in columns),
+        expected=(),
+    )
+
+
+def _select(cells: Cells, values: Iterable[tuple[str, str]]) -> str:
+    # The names are given outside, so that a user's column called c1 cannot shadow a cell.
+    names, expressions = zip(*values, strict=True)
+    return (
+        f"(FROM (SELECT {', '.join(expressions)} FROM {cells.sql}) AS t({', '.join(map(sql.name, names))}))"
+    )
+
+
+def _write(db: Db, cells: Cells, plans: dict[str, Plan], path: Path) -> Table:
+    query = _select(cells, ((name, plan.sql) for name, plan in plans.items()))
+    # Small row groups bound the memory of wide tables. Large dictionaries cost more time than they save.
+    group = max(2048, min(122_880, _ROW_GROUP_CELLS // len(plans)))
+    settings = f"FORMAT parquet, ROW_GROUP_SIZE {group}, DICTIONARY_SIZE_LIMIT 4096"
+    if db.value(f"COPY {query} TO {sql.literal(str(path))} ({settings})") != cells.rows:
+        raise MiscountError
+    return Table.at(path, (Column(name, plan.type) for name, plan in plans.items()), cells.rows)
+
+
+def _reconcile(
+    db: Db, cells: Cells, plans: dict[str, Plan], table: Table, path: Path
+) -> tuple[list[ColumnReading], Table | None]:
+    """Account for every missing value: it was blank, or a mark, or it is listed as a misfit."""
+    counts = db.row(f"SELECT {', '.join(f'count({sql.name(name)})' for name in plans)} FROM {table.sql}")
+    filled = dict(zip(plans, counts, strict=True))
+    misfits, lost = None, {}
+    if short := {name: plan for name, plan in plans.items() if filled[name] < plan.tally.filled}:
+        misfits = Table.at(path, _MISFIT_COLUMNS, write_parquet(db, _misfits(cells, short), path))
+        lost = _summarize(db, misfits)
+    readings = [
+        ColumnReading(
+            name,
+            plan.type,
+            plan.decimal,
+            plan.date_order,
+            findings.spelling(plan),
+            missing=table.rows - filled[name],
+            misfits=lost[name][0] if name in lost else 0,
+            examples=lost[name][1] if name in lost else (),
+        )
+        for name, plan in plans.items()
+    ]
+    return readings, misfits
+
+
+def _misfits(cells: Cells, plans: dict[str, Plan]) -> str:
+    names = ", ".join(map(sql.literal, plans))
+    texts = ", ".join(f"CASE WHEN ({plan.sql}) IS NULL THEN {plan.text} END" for plan in plans.values())
+    wide = f"SELECT row_number() OVER () - 1 AS row, [{texts}] AS texts FROM {cells.sql}"
+    long = f'SELECT row, unnest([{names}]) AS "column", unnest(texts) AS text FROM ({wide})'
+    return f"FROM ({long}) WHERE NOT {spellings.matches('text', f'{spellings.SPACES}|{spellings.MARK}')}"
+
+
+def _summarize(db: Db, misfits: Table) -> dict[str, tuple[int, tuple[str, ...]]]:
+    """For each column, the number of misfits and the commonest."""
+    counts = f'SELECT "column", left(text, 80) AS text, count(*) AS n FROM {misfits.sql} GROUP BY ALL'
+    query = f'SELECT "column", sum(n), min_by(text, (-n, text), {_EXAMPLES}) FROM ({counts}) GROUP BY 1'
+    return {name: (count, tuple(examples)) for name, count, examples in db.rows(query)}
+
+
+def _original(cells: Cells, planner: Planner, kept: dict[str, int]) -> Relation:
+    """Text as it was spelled, and values that the source had typed in that type, if all of them fit it."""
+    columns, values = [], []
+    for name, index in kept.items():
+        field = cells.fields[index]
+        kind, value = field.type or "text", f"c{index}"
+        if field.typed and not field.type:
+            plan = planner.plan(index, None)
+            if not (plan.tally.count("mark", "word", "other") or plan.tally.units):
+                kind, value = plan.type, plan.sql
+        columns.append(Column(name, kind))
+        values.append((name, value))
+    return Relation(_select(cells, values), tuple(columns))
