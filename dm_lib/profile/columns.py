@@ -88,7 +88,7 @@ def describe_texts(column: Column, texts: Texts, rows: int) -> ColumnProfile:
     order: tuple[str, ...] = ()
     if kind == "nominal" and texts.distinct <= FREQUENT:
         order = kinds.level_order([str(level.value) for level in texts.levels if level not in placeholders])
-    mixed = kind == "nominal" and 0.8 * texts.rows <= texts.numbers < texts.rows
+    mixed = kind == "nominal" and texts.damaged and not order and not kinds.is_code(column.name)
     return ColumnProfile(
         name=column.name,
         type=column.type,
@@ -103,8 +103,8 @@ def describe_texts(column: Column, texts: Texts, rows: int) -> ColumnProfile:
         frequent=tuple(texts.levels[:FREQUENT]),
         placeholders=placeholders,
         spellings=suspects.spellings(texts.levels) if kind == "nominal" else (),
-        strays=tuple(texts.strays) if mixed and not order else (),
-        stray_rows=texts.rows - texts.numbers if mixed and not order else 0,
+        strays=tuple(texts.strays) if mixed else (),
+        stray_rows=texts.rows - texts.numbers if mixed else 0,
     )
 
 

@@ -83,6 +83,11 @@ class Texts:
     first: str | None = None
     last: str | None = None
 
+    @property
+    def damaged(self) -> bool:
+        """Numbers with a few words among them."""
+        return 0.8 * self.rows <= self.numbers < self.rows
+
 
 def batches(columns: Sequence[Column], rows: int, cells: int) -> Iterator[Sequence[Column]]:
     size = min(250, max(1, cells // max(rows, 1)))

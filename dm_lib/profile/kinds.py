@@ -25,7 +25,24 @@ _SCALES = [
     ["bronze", "silver", "gold", "platinum"],
 ]
 _BAND = re.compile(r"(<=?|>=?|under|over)?\s*[$€£]?(\d[\d,]*(?:\.\d+)?)(k?)\s*(\)|\+|-|–|to\b|$|\s)")
-_DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}\b")
+_KEY = re.compile(
+    "(account|acct|application|case|client|cust|customer|employee|invoice|member|order|patient|phone|policy"
+    "|record|row|serial|transaction|user)(id|no|nr|num|number|key|ref|code)$"
+)
+_MEASURES = {
+    "age",
+    "amount",
+    "balance",
+    "cost",
+    "days",
+    "income",
+    "price",
+    "salary",
+    "score",
+    "spend",
+    "year",
+}
+_DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}\b|\d{4}-(0\d|1[012])$")
 _AMOUNT = re.compile(r"[-+]?\d*[.,]\d+$")
 
 
@@ -42,7 +59,7 @@ def is_birth_date(name: str) -> bool:
 def number_kind(name: str, numbers: Numbers) -> Kind:
     if not len(numbers) or not numbers.whole:
         return "continuous"
-    if _named_key(name, len(numbers), numbers.rows) or _never_collides(numbers):
+    if _named_key(name, len(numbers), numbers.rows) or _counts_rows(name, numbers):
         return "identifier"
     if name_words(name)[-1:] == ["id"] or (len(numbers) == 2 and numbers.values.tolist() == [0, 1]):
         return "nominal"
@@ -57,9 +74,7 @@ def text_kind(name: str, texts: Texts) -> Kind:
     words, variety = texts.words / texts.rows, texts.distinct / texts.rows
     if (words >= 4 and variety > 0.5) or (words >= 8 and texts.distinct > 100):
         return "free text"
-    # Whole numbers with a few words among them are a damaged measurement.
-    damaged = 0.8 * texts.rows <= texts.numbers < texts.rows
-    return "identifier" if variety >= 0.95 and not damaged else "nominal"
+    return "identifier" if variety >= 0.95 and not texts.damaged else "nominal"
 
 
 def level_order(levels: Sequence[str]) -> tuple[str, ...]:
@@ -81,22 +96,29 @@ def level_order(levels: Sequence[str]) -> tuple[str, ...]:
     return tuple(sorted(levels, key=starts.__getitem__))
 
 
+def is_code(name: str) -> bool:
+    """Whether the name says that the values are labels, even if they are digits."""
+    return bool(set(name_words(name)[-1:]) & {"id", "no", "code", "zip", "postcode", "sku"})
+
+
 def _named_key(name: str, distinct: int, rows: int) -> bool:
     words = name_words(name) or [""]
-    if words[0] == "id" or words[-1] in ("id", "uuid", "guid"):
-        return distinct == rows > 2 or (distinct >= ENOUGH_ROWS and distinct > rows / 2)
-    return words[-1] in ("key", "no", "nr", "number", "ref") and distinct >= max(ENOUGH_ROWS, 0.98 * rows)
+    named = words[0] == "id" or words[-1] in ("id", "uuid", "guid") or _KEY.search("".join(words))
+    return bool(named) and (distinct == rows > 2 or (distinct >= ENOUGH_ROWS and distinct > rows / 2))
 
 
-def _never_collides(numbers: Numbers) -> bool:
-    """Whether values repeat far less than measurements would. Being distinct is not enough: incomes are."""
+def _counts_rows(name: str, numbers: Numbers) -> bool:
+    """Whether values are so dense that measurements would often repeat, and yet these hardly do.
+
+    Being distinct is not enough: incomes are.
+    """
     rows, repeats = numbers.rows, numbers.rows - len(numbers)
-    if rows < ENOUGH_ROWS or repeats > 0.05 * rows:
+    if rows < ENOUGH_ROWS or repeats > 0.05 * rows or _MEASURES & set(name_words(name)):
         return False
     lower, upper = numbers.quantiles([0.25, 0.75])
     room = 2 * (upper - lower) + 1
     expected = rows + room * math.expm1(-rows / room)
-    return expected >= 7 and repeats <= (expected - 7) / 7
+    return room <= 5 * rows and repeats <= (expected - 7) / 7
 
 
 def _mostly(pattern: re.Pattern[str], texts: Texts) -> bool:

@@ -108,7 +108,7 @@ def _check(db: Db, relation: Relation, rule: Rule) -> Finding | None:
         SELECT sum(n), sum(bad), min((-bad, v::VARCHAR), 3) FILTER (bad > 0)
         FROM (
             SELECT v, n, CASE WHEN v IS NOT NULL THEN {breaches} END AS bad
-            FROM (SELECT {sql.name(column.name)} AS v, count(*) AS n FROM {relation.sql} GROUP BY 1)
+            FROM (SELECT {column.sql} AS v, count(*) AS n FROM {relation.sql} GROUP BY 1)
         )""")
     if not broken:
         return None

@@ -23,6 +23,7 @@ __all__ = ["Bin", "Leak", "Predictor", "TargetStudy", "Trend", "study_target"]
 
 SAMPLE_ROWS = 100_000
 SAMPLE_CELLS = 6_000_000
+LARGEST = 1e100  # a target past this would overflow when squared, and counts as infinite
 BINS = 10
 LEVELS_SHOWN = 20
 DOMINANT_AUC = 0.8
@@ -69,11 +70,13 @@ def study_target(
     progress(0, "Reading the training rows")
     useless = {c.name for c in profile.columns if c.kind in ("identifier", "free text")}
     candidates = tuple(column for column in relation.columns if column.name not in useless)
-    known = Relation(relation.sql, candidates).where(f"isfinite({OUTCOME})")
+    selected = ", ".join([*(sql.name(column.name) for column in candidates), OUTCOME, ROW, DRAW])
+    known = Relation(f"(SELECT {selected} FROM {relation.sql} WHERE abs({OUTCOME}) < {LARGEST})", candidates)
     rows, mean, varies = db.row(
         f"SELECT count(*), avg({OUTCOME}), min({OUTCOME}) < max({OUTCOME}) FROM {known.sql}"
     )
     study = TargetStudy(rows=rows, sampled=rows, binary=binary, mean=mean)
+    doubts = {}
     if varies:
         variables, outcome, positions = _draw(db, known, rows, mean if binary else None)
         progress(0.4, "Ranking the predictors")
@@ -94,7 +97,7 @@ def study_target(
             dominant=tuple(doubts),
             trend=find_trend(honest, outcome, positions),
         )
-    return structs.replace(study, findings=worst_first(_findings(study, doubts if varies else {})))
+    return structs.replace(study, findings=worst_first(_findings(study, doubts)))
 
 
 def _draw(

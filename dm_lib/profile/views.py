@@ -15,8 +15,8 @@ GRID = 50
 MOST_PERIODS = 2_000
 PATTERN_COLUMNS = 20
 PATTERNS = 15
-MATRIX_COLUMNS = 30
-MATRIX_ROWS = 50_000
+MATRIX_COLUMNS = 40
+MATRIX_ROWS = 30_000
 
 Measured = Annotated[str | None, Param("Measure", "Leave it empty to count rows.", pick="column")]
 Summary = Annotated[Aggregate, Param("Aggregate", "How the measure is summed up.")]

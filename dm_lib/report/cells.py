@@ -1,12 +1,15 @@
-"""The text of a cell, for every writer of sections."""
+"""The text of cells and findings, for every writer of sections."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from numbers import Real
 
+from dm_lib.core.finding import Finding
 from dm_lib.core.words import number, percent
 from dm_lib.report.section import Style
 
 _BLOCKS = " ▁▂▃▄▅▆▇█"
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 
 
 def cell_text(value: object, style: Style) -> str:
@@ -35,6 +38,11 @@ def cell_text(value: object, style: Style) -> str:
             return str(value)
 
 
+def printable(text: str) -> str:
+    """Text that cannot move a terminal's cursor, reverse a line or break an SVG."""
+    return _CONTROLS.sub(" ", text)
+
+
 def is_numeric(style: Style) -> bool:
     """Whether cells line up on the right."""
     return style not in ("text", "spark")
@@ -44,3 +52,12 @@ def heights(counts: Sequence[float]) -> list[float]:
     """Each count as a share of the largest."""
     top = max(counts, default=0)
     return [count / top if count > 0 else 0 for count in counts]
+
+
+def explained(findings: Iterable[Finding]) -> Iterator[tuple[Finding, str]]:
+    """Each finding with why it matters and its remedy, unless the one before said the same."""
+    previous = ""
+    for finding in findings:
+        explanation = f"{finding.why} {finding.remedy}".strip()
+        yield finding, "" if explanation == previous else explanation
+        previous = explanation

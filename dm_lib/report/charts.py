@@ -19,11 +19,11 @@ from dm_lib.profile.results import Boxes, Cloud, Matrix, Patterns, Series
 from dm_lib.profile.summary import Histogram
 from dm_lib.profile.target import Bin
 from dm_lib.report import palette
+from dm_lib.report.cells import printable
 
 HEIGHT = 280
 TALL = 380
 ROW_HEIGHT = 22
-LABEL_ROOM = 70  # for slanted column names
 
 
 def _chart(
@@ -44,7 +44,7 @@ def _names(labels: Sequence[str], **options: Any) -> alt.Axis:
 
 
 def _lookup(labels: Sequence[str]) -> str:
-    return f"{json.dumps(list(labels))}[datum.value]"
+    return f"{json.dumps([printable(label) for label in labels])}[datum.value]"
 
 
 def _amounts(share: bool) -> alt.Axis:
@@ -210,20 +210,19 @@ def _tiles(
     fields: str, rows: Iterable[Sequence[object]], across: Sequence[str], down: Sequence[str], title: str
 ) -> alt.Chart:
     gaps = alt.Scale(paddingInner=0.08)
-    return _chart("rect", fields, rows, _height(down) + LABEL_ROOM).encode(
+    return _chart("rect", fields, rows, _height(down)).encode(
         x=alt.X("x:O", title="Column", scale=gaps, axis=_names(across, labelAngle=-45)),
         y=alt.Y("y:O", title=title, scale=gaps, axis=_names(down)),
     )
 
 
 def _height(rows: Sized) -> int:
-    """Streamlit fits the axes inside a chart's height, so there is room for one."""
-    return ROW_HEIGHT * len(rows) + 50
+    return max(60, ROW_HEIGHT * len(rows))
 
 
 def _time(field: str, title: str) -> alt.X:
     return alt.X(
-        f"{field}:T", title=title, scale=alt.Scale(type="utc"), axis=alt.Axis(grid=False, tickCount=8)
+        f"{field}:T", title=title, scale=alt.Scale(type="utc"), axis=alt.Axis(grid=False, tickCount=6)
     )
 
 

@@ -57,10 +57,12 @@ def describe_section(
         (Heading("Shape", "spark", "The histogram, or the counts of the levels."), [*map(shape, columns)]),
         (Heading("Missing", "percent"), [c.missing / c.rows if c.rows else None for c in columns]),
         (Heading("Distinct", "integer"), [c.distinct for c in columns]),
-        (Heading("Minimum"), [shown(c.minimum) if c.histogram else None for c in columns]),
-        (Heading("Maximum"), [shown(c.maximum) if c.histogram else None for c in columns]),
         (Heading("Mean", "number"), [c.mean if c.kind != "identifier" else None for c in columns]),
         (Heading("Median", "number"), [c.median if c.kind != "identifier" else None for c in columns]),
+        (
+            Heading("Range"),
+            [f"{shown(c.minimum)} to {shown(c.maximum)}" if c.histogram else None for c in columns],
+        ),
         (Heading("Commonest"), [shown(c.mode, 30) if repeats(c) else None for c in columns]),
         (Heading("Description"), [descriptions.get(c.name) for c in columns]),
     ]
@@ -123,7 +125,7 @@ def target_section(study: TargetStudy, target: str, positive: str | None) -> Sec
     leaks = [leak.column for leak in study.leaks]
     useful = [p for p in study.predictors if p.column not in leaks and p.information > 0.001 * study.entropy]
     if useful:
-        answer += f" Most is told by {listing(p.column for p in useful[:3])}."
+        answer += f" The most telling: {listing(p.column for p in useful[:3])}."
     if leaks:
         answer += f" It is given away by {listing(leaks)}."
     blocks: list[Block] = [Answer(answer, "warning" if leaks or study.dominant else "neutral")]
@@ -174,9 +176,7 @@ def _condensed(findings: Sequence[Finding]) -> Iterator[Finding]:
         else:
             yield from group[:ALIKE]
             names = listing((str(finding.column) for finding in group[ALIKE:]), most=30)
-            yield structs.replace(
-                group[-1], column=None, message=f"The same kind of finding applies to {names}."
-            )
+            yield structs.replace(group[-1], column=None, message=f"Likewise {names}.")
 
 
 def _summary(column: ColumnProfile) -> str:

@@ -68,14 +68,15 @@ def predictor_section(study: TargetStudy, column: str, target: str, positive: st
 
 
 def _extremes(measure: str, values: list[tuple[str, float | None]], style: Style) -> Answer:
-    known = [(value, label) for label, value in values if value is not None]
-    if not (known := [pair for pair in known if pair[1] != OTHER] or known):
+    known = [(value, label) for label, value in values if value is not None and label != OTHER]
+    if not known:
         return _NOTHING
     (low, lowest), (high, highest) = min(known), max(known)
+    among = " Rarer values are taken together." * any(label == OTHER for label, _ in values)
     if low == high:
-        return Answer(f"{measure}: {cell_text(high, style)} throughout.")
-    ends = f"highest for “{highest}” ({cell_text(high, style)}) and lowest for “{lowest}” ({cell_text(low, style)})"
-    return Answer(f"{measure}: {ends}.")
+        return Answer(f"{measure}: {cell_text(high, style)} in each group shown.{among}")
+    top, bottom = f"“{highest}” ({cell_text(high, style)})", f"“{lowest}” ({cell_text(low, style)})"
+    return Answer(f"{measure}: from {bottom} up to {top}.{among}")
 
 
 def _distribution(found: results.Distribution) -> Section:

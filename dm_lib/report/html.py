@@ -4,12 +4,14 @@ import base64
 from collections.abc import Iterable, Sequence
 from html import escape
 from importlib.resources import files
+from itertools import starmap
+from typing import Any
 
 from dm_lib.core.finding import Finding
 from dm_lib.profile.bins import date_text
 from dm_lib.profile.summary import ColumnProfile, Profile
 from dm_lib.report import describe, palette
-from dm_lib.report.cells import cell_text, heights, is_numeric
+from dm_lib.report.cells import cell_text, explained, heights, is_numeric, printable
 from dm_lib.report.section import (
     Answer,
     Block,
@@ -98,7 +100,7 @@ def _block(block: Block) -> str:
         case Charts():
             return f'<div class="charts">{"".join(_chart(chart, width=420) for chart in block.items)}</div>'
         case Findings():
-            return f'<ul class="findings">{"".join(map(_finding, block.items))}</ul>'
+            return f'<ul class="findings">{"".join(starmap(_finding, explained(block.items)))}</ul>'
 
 
 def _hint(text: str) -> str:
@@ -147,27 +149,35 @@ def _columns(counts: Sequence[float], style: str) -> str:
 
 
 def _chart(chart: Chart, width: int) -> str:
-    import vl_convert
-
-    spec = chart.chart.to_dict()
-    if "mark" in spec or "layer" in spec:
-        spec["width"] = spec["width"] if isinstance(spec.get("width"), int) else width
-    svg = vl_convert.vegalite_to_svg(spec, config=_CHART_THEME, allowed_base_urls=[])
-    source = f"data:image/svg+xml;base64,{base64.b64encode(_as_xml(svg).encode()).decode()}"
+    source = f"data:image/svg+xml;base64,{base64.b64encode(chart_svg(chart, width).encode()).decode()}"
     caption = f'<figcaption class="quiet">{escape(chart.caption)}</figcaption>' if chart.caption else ""
     title = escape(chart.title)
     return f'<figure><h3>{title}</h3><img alt="{title}" src="{source}">{caption}</figure>'
 
 
-def _as_xml(svg: str) -> str:
-    """One control character in a label would make the whole image unreadable."""
-    return svg.translate(dict.fromkeys([*range(32), 0xFFFE, 0xFFFF], " "))
+def chart_svg(chart: Chart, width: int = 720) -> str:
+    """The chart as an image, `width` wide unless it has a width of its own."""
+    import vl_convert
+
+    spec = _printable(chart.chart.to_dict())
+    if ("mark" in spec or "layer" in spec) and not isinstance(spec.get("width"), int):
+        spec["width"] = width
+    return vl_convert.vegalite_to_svg(spec, config=_CHART_THEME, allowed_base_urls=[])
 
 
-def _finding(finding: Finding) -> str:
+def _printable(spec: Any) -> Any:
+    """One control character in a label makes the converter abort the whole process."""
+    if isinstance(spec, dict):
+        return {key: _printable(value) for key, value in spec.items()}
+    if isinstance(spec, list):
+        return [_printable(value) for value in spec]
+    return printable(spec) if isinstance(spec, str) else spec
+
+
+def _finding(finding: Finding, explanation: str) -> str:
     return (
         f'<li class="{finding.severity}"><b>{finding.severity}</b><div><p>{escape(finding.message)}</p>'
-        f'<p class="quiet">{escape(finding.why)} {escape(finding.remedy)}</p></div></li>'
+        f'<p class="quiet">{escape(explanation)}</p></div></li>'
     )
 
 
@@ -183,8 +193,6 @@ def _card_chart(column: ColumnProfile) -> str:
         note = f'<p class="quiet">{escape(text)}</p>' if (text := describe.left_out(column)) else ""
         return f'{_columns(histogram.counts, "histogram")}<div class="axis quiet">{axis}</div>{note}'
     levels = describe.frequencies(column, CARD_LEVELS)
-    if not describe.repeats(column):
-        levels = levels[:CARD_LEVELS]
     rows = (
         f"<span{_hint(label)}>{escape(label)}</span>{_bar(n / column.rows)}<span>{n:,}</span>"
         for label, n in levels

@@ -1,21 +1,17 @@
 """Sections as plain text, for a terminal. Charts are left out."""
 
-import re
 import textwrap
 import unicodedata
 
 from dm_lib.core.finding import Finding
-from dm_lib.report.cells import cell_text, is_numeric
+from dm_lib.report.cells import cell_text, explained, is_numeric, printable
 from dm_lib.report.section import Answer, Block, Figures, Findings, Grid, Section, Text
 
 WIDTH = 100
 
-# Users' text must not move the cursor, recolour the terminal or reverse a line.
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
 
 def as_text(section: Section) -> str:
-    title = _safe(section.title)
+    title = printable(section.title)
     parts = [f"{title}\n{'=' * _width(title)}", *map(_block, section.blocks)]
     return "\n\n".join(part for part in parts if part)
 
@@ -29,7 +25,7 @@ def _block(block: Block) -> str:
         case Grid():
             return _grid(block)
         case Findings():
-            return "\n".join(map(_finding, block.items))
+            return "\n".join(_finding(*pair) for pair in explained(block.items))
         case _:
             return ""
 
@@ -39,26 +35,26 @@ def _grid(grid: Grid) -> str:
     rows = [[heading.title for heading in grid.headings]]
     rows += [[cell_text(*cell) for cell in zip(row, styles, strict=True)] for row in grid.rows]
     table = _table(rows, right=[is_numeric(style) for style in styles], ruled=True)
-    return f"{_safe(grid.title)}\n{table}" if grid.title else table
+    return f"{printable(grid.title)}\n{table}" if grid.title else table
 
 
 def _table(rows: list[list[str]], right: list[bool], *, ruled: bool = False) -> str:
-    rows = [[_safe(cell) for cell in row] for row in rows]
+    rows = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
     if ruled:
         rows.insert(1, ["-" * width for width in widths])
     return "\n".join("  ".join(map(_pad, row, widths, right)).rstrip() for row in rows)
 
 
-def _finding(finding: Finding) -> str:
+def _finding(finding: Finding, explanation: str) -> str:
     indent = " " * 9
     message = _wrap(finding.message, f"{finding.severity.capitalize():9}", indent)
-    return f"{message}\n{_wrap(f'{finding.why} {finding.remedy}', indent, indent)}".rstrip()
+    return f"{message}\n{_wrap(explanation, indent, indent)}".rstrip()
 
 
 def _wrap(text: str, first: str = "", rest: str = "") -> str:
     return textwrap.fill(
-        _safe(text),
+        printable(text),
         WIDTH,
         initial_indent=first,
         subsequent_indent=rest,
@@ -76,7 +72,3 @@ def _width(text: str) -> int:
     if text.isascii():
         return len(text)
     return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text if not unicodedata.combining(c))
-
-
-def _safe(text: str) -> str:
-    return _CONTROLS.sub(" ", text)
