@@ -43,15 +43,18 @@ class MiscountError(Exception):
     """DuckDB found another number of rows than the reader counted."""
 
 
-def csv_sql(path: Path, width: int, separator: str = ",", quote: str = '"', skip: int = 0) -> str:
+def csv_sql(
+    path: Path, width: int, separator: str = ",", quote: str = '"', skip: int = 0, *, crlf: bool = False
+) -> str:
     """A CSV file as text columns. Every setting is explicit, since DuckDB's guesses lose data."""
+    line_end = r"\r\n" if crlf else r"\n"
     columns = ", ".join(f"'c{index}': 'VARCHAR'" for index in range(width))
     return (
         f"read_csv({sql.source_path(path)}, auto_detect = false, header = false, skip = {skip},"
         f" columns = {{{columns}}}, delim = {sql.literal(separator)}, quote = {sql.literal(quote)},"
         f" escape = {sql.literal(quote)}, comment = '', strict_mode = true, compression = 'none',"
         f" max_line_size = {4 * MAX_ROW_CHARACTERS}, buffer_size = {4 * MAX_ROW_CHARACTERS},"
-        " hive_partitioning = false)"
+        f" new_line = '{line_end}', hive_partitioning = false)"
     )
 
 

@@ -40,7 +40,8 @@ def convert(cells: Cells, source: str, folder: Path, progress: Progress) -> Impo
     wanted = _wanted_types(names, cells.options)
     texts = {i: text for i, field in enumerate(cells.fields) if (text := as_text(i, field, wanted[i]))}
     with connect() as db:
-        db.run("SET memory_limit = '2GB'")
+        # The search for repeated expressions finds none, and takes seconds with thousands of columns.
+        db.run("SET memory_limit = '2GB'; SET disabled_optimizers = 'common_subexpressions,common_aggregate'")
         progress(0, "Checking every value")
         tallies = survey(db, cells, texts)
         planner = Planner(cells, names, tallies)

@@ -26,13 +26,15 @@ from dm_lib.core.progress import Progress
 from dm_lib.ingest import spellings
 from dm_lib.ingest.cells import Cells, Field, csv_sql, stage
 from dm_lib.ingest.findings import finding
-from dm_lib.ingest.layout import HEAD, TAIL, Layout, Record
+from dm_lib.ingest.layout import HEAD, TAIL, Layout
 from dm_lib.ingest.limits import MAX_ROW_CHARACTERS, row_too_long
 from dm_lib.ingest.options import ReadOptions
+from dm_lib.ingest.records import Record
 
 SEPARATORS = "\t;|,"  # of two that fit equally well, the comma is the likelier to be part of a value
 IN_PLACE_BYTES = 500_000
 _BLOCK = 1 << 18
+_PREVIEW_CHARACTERS = 300_000
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *(
@@ -93,19 +95,22 @@ class TextFile:
 
     def __init__(self, path: Path, options: ReadOptions, *, preview: bool = False) -> None:
         self._path, self._options = path, options
-        self._encoding = _known(options.encoding) if options.encoding else _guess_encoding(path, preview)
+        self._encoding = options.encoding or _guess_encoding(path, preview)
         with self._open() as file:
             start = list(islice(self._lines(file), (options.header_line or 0) + 2 * HEAD))
         if re.match(r"\s*<(?:!doctype|html|\?xml|table)|[^\n]*\0", "".join(start[:1]), re.IGNORECASE):
             raise UserError(_NOT_TEXT)
         self._dialect = _guess_dialect(start, options)
+        self._line_length = max(map(len, start), default=1)
+        self._crlf = "".join(start[:1]).endswith("\r\n")
 
     def staged(self, folder: Path, progress: Progress, most_rows: int | None = None) -> Cells:
         with self._open() as file:
             records = self._dialect.records(self._lines(file, progress))
             more = False
             if most_rows:
-                start = list(islice(records, (self._options.header_line or 1) + most_rows))
+                rows = max(HEAD // 4, min(most_rows, _PREVIEW_CHARACTERS // self._line_length))
+                start = list(islice(records, (self._options.header_line or 1) + rows))
                 more, records = next(records, None) is not None, iter(start)
             layout = self._layout(records, partial=more)
             source, rows = stage((record.cells for record in layout.data()), len(layout.names), folder)
@@ -121,23 +126,24 @@ class TextFile:
             layout = self._layout(dialect.records(self._lines(file)))
         aside, lines = layout.account()
         skip, width = lines.total, len(layout.names)
-        if any(item.last_line > skip for item in aside) or not self._ends_plainly(layout):
+        total = _count_lines(self._path)
+        if any(item.last_line > skip for item in aside) or not self._ends_plainly(layout, total):
             return None
         empty = spellings.matches(f"coalesce({', '.join(f'c{i}' for i in range(width))}, '')", r"[\s\pZ]*")
         header = f"c1 = {sql.literal(layout.names[1])}" if width > 1 else "false"
+        cells = csv_sql(self._path, width, dialect.separator, dialect.quote, skip, crlf=self._crlf)
         source = (
-            f"(FROM {csv_sql(self._path, width, dialect.separator, dialect.quote, skip)}"
-            f" WHERE CASE WHEN {empty} OR {header} THEN error('irregular row') ELSE true END)"
+            f"(FROM {cells} WHERE CASE WHEN {empty} OR {header} THEN error('irregular row') ELSE true END)"
         )
-        rows = _count_lines(self._path) - skip
+        rows = total - skip
         return replace(self._cells(layout, source, rows), lines=layout.account(rows)[1])
 
-    def _ends_plainly(self, layout: Layout) -> bool:
+    def _ends_plainly(self, layout: Layout, total: int) -> bool:
         with self._path.open("rb") as file:
             file.seek(max(0, self._path.stat().st_size - _BLOCK))
             lines = [line.decode(errors="replace") for line in file][1:][-TAIL:]
         rows = self._dialect.sample(lines)
-        last = [Record(n, n, cells) for n, cells in enumerate(rows, 10**12)]
+        last = [Record(n, n, cells) for n, cells in enumerate(rows, total - len(rows) + 1)]
         return len(rows) == len(lines) > 1 and not layout.closing(last)
 
     def _layout(self, records: Iterator[Record], *, partial: bool = False) -> Layout:
@@ -165,7 +171,7 @@ class TextFile:
                 encoding=self._encoding,
                 separator=separator,
                 quote=self._dialect.quote,
-                header_line=layout.header.line if layout.header else 0,
+                header_line=layout.header_line,
             ),
             usual_decimal="," if separator == ";" else ".",
             set_aside=set_aside,
@@ -208,7 +214,8 @@ def _count_lines(path: Path) -> int:
     return lines + (not block.endswith(b"\n"))
 
 
-def _known(encoding: str) -> str:
+def encoding_name(encoding: str) -> str:
+    """Python's name for the encoding. ASCII and UTF-8 with a byte-order mark count as UTF-8."""
     try:
         "".encode(encoding)
     except LookupError:
@@ -224,7 +231,7 @@ def _guess_encoding(path: Path, preview: bool) -> str:
     if sample.isascii() and b"\0" not in sample:
         later = next((block for block in islice(blocks, 8 if preview else None) if not block.isascii()), b"")
         sample = b"".join(line for line in later.splitlines(keepends=True) if not line.isascii())
-    return _known(chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or "utf-8")
+    return encoding_name(chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or "utf-8")
 
 
 def _guess_dialect(lines: list[str], options: ReadOptions) -> Dialect:
@@ -233,7 +240,7 @@ def _guess_dialect(lines: list[str], options: ReadOptions) -> Dialect:
         if value is not None and (len(value) != 1 or value in "\r\n"):
             raise UserError(f"The {what} cannot be “{value}”. Give one character.")
     hint = re.match(r'"?sep=([^\r\n"])"?[\s,;]*$', "".join(lines[:1]), re.IGNORECASE)
-    lines = lines[max((options.header_line or 1) - 1, bool(hint)) :]
+    lines = lines[max((options.header_line or 1) - 1, bool(hint)) :] or lines
     candidates = [
         _dialect(one, lines, options.quote) for one in separator or (hint[1] if hint else SEPARATORS)
     ]

@@ -27,7 +27,8 @@ def json_cells(
     path: Path, folder: Path, options: ReadOptions, progress: Progress, most_rows: int | None
 ) -> Cells:
     with path.open("rb") as file:
-        encoding = options.encoding or json.detect_encoding(file.read(4))
+        detected = json.detect_encoding(file.read(4))
+    encoding = detected if options.encoding in (None, "utf-8") else options.encoding
     by_line = _has_lines(path, encoding)
     document = None if by_line else _document(path, encoding)
 
@@ -92,7 +93,10 @@ def _document(path: Path, encoding: str) -> Sequence[msgspec.Raw | str]:
         return msgspec.json.decode(data, type=list[msgspec.Raw])
     except (msgspec.DecodeError, RecursionError):
         whole = _parse(path.read_text(encoding), "The file")
-    return [json.dumps(item) for item in _items(whole)]
+    try:
+        return [json.dumps(item) for item in _items(whole)]
+    except (TypeError, ValueError) as error:
+        raise UserError(f"The file's columns and its data do not match. {_SHAPE}") from error
 
 
 def _items(whole: Any) -> Iterable[Any]:

@@ -8,7 +8,7 @@ from dm_lib.core.table import SQL_TYPES, ColumnType, fold
 from dm_lib.ingest import spellings
 from dm_lib.ingest.cells import Cells, Field
 from dm_lib.ingest.options import ColumnReading, DateOrder, DecimalMark
-from dm_lib.ingest.spellings import OPEN_COMMA, OPEN_POINT, SPACED, Kind
+from dm_lib.ingest.spellings import EMPTY, SPACED, Kind
 from dm_lib.ingest.survey import Tally
 
 # The share of a column's values that may be misfits. One that holds digits, such as C536379 or 5+, is
@@ -91,39 +91,37 @@ class Planner:
         tally = self._tallies[index]
         if self._cells.fields[index].typed:
             return ".", False
-        if mark := _settle(tally, "number", MARKS, self._options.decimal):
+        if mark := _settle(tally, MARKS, self._options.decimal):
             return mark, False
         known = self._file_mark or self._past(index).decimal or self._past_mark
         if known:
             return known, False
         usual = self._cells.usual_decimal
         # 1.234 is taken at face value, though with a warning where decimal commas are usual.
-        return (
-            (usual, True) if OPEN_COMMA in tally.forms else (".", usual == "," and OPEN_POINT in tally.forms)
-        )
+        return (usual, True) if tally.open(",") else (".", usual == "," and tally.open(".") > 0)
 
     def _numbers(self, index: int, text: str, wanted: ColumnType | None) -> Plan:
         tally = self._tallies[index]
         mark, guessed = self._mark(index)
-        fractions = OPEN_POINT if mark == "." else OPEN_COMMA
         fitting = [form for form in tally.forms if form.kind == "number" and form.shows in (None, mark)]
-        fine = "%" in tally.units or any(form.fine or form is fractions for form in fitting)
+        fine = "%" in tally.units or any(form.fine or form.open == mark for form in fitting)
         if not wanted and (doubt := _against_numbers(tally, mark, fine)):
             return _keep_text(text, tally, doubt)
         kind = wanted or "integer"
         if fine and self._may_widen(index):
             kind = "number"
-        if _plain(tally, "number") and mark == "." and (kind == "number" or not fine):
-            value = f"TRY_CAST({text} AS {SQL_TYPES[kind]})"
+        one_mark = all((form.shows or form.open or mark) == mark for form in tally.forms)
+        if _plain(tally, "number", "blank", "mark", "word") and one_mark and (kind == "number" or not fine):
+            value = spellings.read_plain(text, mark, SQL_TYPES[kind], alone=_plain(tally, "number"))
         else:
             value = (spellings.read_number if kind == "number" else spellings.read_integer)(text, mark)
-        matters = not self._cells.fields[index].typed and (tally.showing(mark) or tally.open("number"))
+        matters = not self._cells.fields[index].typed and (tally.showing(mark) or tally.open(*MARKS))
         doubt = "decimal" if guessed else None
         return Plan(kind, value, text, tally, decimal=mark if matters else None, doubt=doubt)
 
     def _dates(self, index: int, text: str, wanted: ColumnType | None) -> Plan:
         tally = self._tallies[index]
-        order = _settle(tally, "date", ORDERS, self._options.date_order)
+        order = _settle(tally, ORDERS, self._options.date_order)
         order = order or self._file_order or self._past(index).date_order or self._past_order
         doubt: Doubt | None = "date order" if tally.open("date") and not order else None
         fitting = [form for form in tally.forms if form.kind == "date" and form.shows in (None, order)]
@@ -134,7 +132,10 @@ class Planner:
         kind = wanted or "date"
         if any(form.fine for form in fitting) and self._may_widen(index):
             kind = "timestamp"
-        moment = text if _plain(tally, "date") else spellings.read_moment(text, order, timed=kind != "date")
+        moment = spellings.read_moment(text, order, timed=kind != "date")
+        if _plain(tally, "date"):
+            # DuckDB moves the cast of a bare column into its CSV reader, where 2024-02-30 is an error.
+            moment = f"left({text}, 26)"
         matters = any(form.open or form.shows for form in fitting)
         value = f"TRY_CAST({moment} AS {SQL_TYPES[kind]})"
         return Plan(kind, value, text, tally, date_order=order if matters else None, doubt=doubt)
@@ -158,8 +159,11 @@ def _mostly(tally: Tally, kind: Kind, share: float) -> bool:
     return count > 0 and count >= share * tally.filled
 
 
-def _plain(tally: Tally, kind: Kind) -> bool:
-    return all(form.plain and form.kind in ("blank", kind) for form in tally.forms)
+def _plain(tally: Tally, kind: Kind, *besides: Kind) -> bool:
+    """Whether a bare cast reads every cell, apart from those of the kinds `besides`."""
+    return all(
+        form is EMPTY or (form.plain and form.kind == kind) or form.kind in besides for form in tally.forms
+    )
 
 
 def _shown(tally: Tally, readings: tuple[Reading, Reading]) -> Reading | None:
@@ -168,12 +172,12 @@ def _shown(tally: Tally, readings: tuple[Reading, Reading]) -> Reading | None:
     return best if tally.showing(best) else None
 
 
-def _settle(
-    tally: Tally, kind: Kind, readings: tuple[Reading, Reading], chosen: Reading | None
-) -> Reading | None:
+def _settle(tally: Tally, readings: tuple[Reading, Reading], chosen: Reading | None) -> Reading | None:
     """The user's choice holds for the whole file, so it yields in a column that mostly contradicts it."""
     shown = _shown(tally, readings)
-    if chosen and (not shown or tally.showing(shown) <= tally.showing(chosen) + tally.open(kind)):
+    if chosen and (
+        not shown or tally.showing(shown) <= tally.showing(chosen) + tally.open("date", *readings)
+    ):
         return chosen
     return shown
 

@@ -17,7 +17,7 @@ from dm_lib.ingest import statistical
 from dm_lib.ingest.cells import Cells, MiscountError
 from dm_lib.ingest.columnar import parquet_cells
 from dm_lib.ingest.convert import Imported, convert
-from dm_lib.ingest.delimited import TextFile
+from dm_lib.ingest.delimited import TextFile, encoding_name
 from dm_lib.ingest.documents import json_cells
 from dm_lib.ingest.findings import other_sheets
 from dm_lib.ingest.options import ReadOptions
@@ -52,6 +52,8 @@ def preview_file(path: Path, folder: Path, options: ReadOptions = _GUESS) -> Imp
 def _read(path: Path, folder: Path, options: ReadOptions, progress: Progress, rows: int | None) -> Imported:
     if options.header_line is not None and options.header_line < 0:
         raise UserError(f"The header line cannot be {options.header_line}. Give 1 or more, or 0 for none.")
+    if options.encoding:
+        options = structs.replace(options, encoding=encoding_name(options.encoding))
     with _refusing(path):
         file = unpack(path, folder, options.sheet, SUFFIXES, part(progress, 0, 0.1), preview=bool(rows))
         if not file.path.stat().st_size:
@@ -61,7 +63,16 @@ def _read(path: Path, folder: Path, options: ReadOptions, progress: Progress, ro
         def finish(cells: Cells) -> Imported:
             return convert(_in_archive(cells, file), path.name, folder, converting)
 
-        if cells := _typed_cells(file, folder, options, reading, rows):
+        with file.path.open("rb") as content:
+            magic = content.read(4)
+        if magic == b"PAR1" or file.suffix == "parquet":
+            try:
+                return finish(parquet_cells(file.path, options, rows))
+            except duckdb.Error as error:
+                if isinstance(error, duckdb.BinderException | duckdb.OutOfMemoryException):
+                    raise
+                raise UserError(f"“{path.name}” {_DAMAGED}") from error
+        if cells := _typed_cells(file, magic, folder, options, reading, rows):
             return finish(cells)
         text = TextFile(file.path, options, preview=bool(rows))
         if not rows and (cells := text.in_place()):
@@ -71,13 +82,9 @@ def _read(path: Path, folder: Path, options: ReadOptions, progress: Progress, ro
 
 
 def _typed_cells(
-    file: Unpacked, folder: Path, options: ReadOptions, progress: Progress, rows: int | None
+    file: Unpacked, magic: bytes, folder: Path, options: ReadOptions, progress: Progress, rows: int | None
 ) -> Cells | None:
-    """The cells of any format but delimited text. Content counts first: many an .xls file is a TSV."""
-    with file.path.open("rb") as content:
-        magic = content.read(4)
-    if magic == b"PAR1" or file.suffix == "parquet":
-        return parquet_cells(file.path, options, rows)
+    """The cells of a format that Python libraries read. Content counts first: many an .xls file is a TSV."""
     if magic in (b"PK\3\4", b"\xd0\xcf\x11\xe0"):
         sheet = None if len(file.members) > 1 else options.sheet
         return workbook_cells(file.path, folder, structs.replace(options, sheet=sheet), rows)
@@ -117,8 +124,3 @@ def _refusing(path: Path) -> Iterator[None]:
         raise UserError(
             f"“{path.name}” cannot be imported: {error.strerror}. Check the file and the disk."
         ) from error
-    except duckdb.Error as error:
-        # DuckDB reports a bad Parquet file in many ways. Its other failures here are bugs.
-        if isinstance(error, duckdb.BinderException | duckdb.ParserException | duckdb.OutOfMemoryException):
-            raise
-        raise UserError(f"“{path.name}” {_DAMAGED} ({str(error).splitlines()[0]})") from error

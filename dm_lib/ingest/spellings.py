@@ -33,7 +33,8 @@ _CURRENCY = r"(?:(?:us|[acr]|nz|hk)?\$|[€£¥₹₩₽₺₪]|usd|eur|gbp|chf|
 UNIT = f"{_CURRENCY}|%"
 _GAP = "[ \u00a0\u2009\u202f'’]"
 _INFINITY = "[-+]?inf(?:inity)?"
-_EXPONENT = r"e(?:-\d{1,3}|\+?[0-2]?\d?\d)"
+_EXPONENT = r"e(?:-\d{1,3}|\+?(?:[0-2]?\d?\d|30[0-8]))"
+_PLAIN_WHOLE = r"-?(?:0|[1-9]\d{0,14})"
 _WHOLE = rf"(?:\d+|[1-9]\d{{0,2}}(?:{_GAP}\d{{3}}){{1,4}})"
 # The commas may also be Indian: 12,34,567.
 _GROUPED = {".": r"[1-9]\d{0,2}(?:(?:,\d{3}){0,3}|(?:,\d\d)+),\d{3}", ",": r"[1-9]\d{0,2}(?:\.\d{3}){1,4}"}
@@ -103,12 +104,24 @@ class Form:
     kind: Kind
     pattern: str
     shows: str | None = None  # the only decimal mark or date order that can read it
-    open: bool = False  # both can read it, with different results
+    open: str = ""  # if both can read it, with different results: the mark that it holds, or "date"
     fine: bool = False  # it has a fraction or a time of day
     plain: bool = False  # a bare cast reads it
 
 
-def _date_forms(day: str, shows: str | None = None, open: bool = False) -> tuple[Form, Form]:
+def plain_decimal(mark: str) -> str:
+    return rf"{_PLAIN_WHOLE}(?:[{mark}]\d+)?"
+
+
+def _plain_forms(mark: str) -> tuple[Form, ...]:
+    return (
+        Form("number", rf"-?[1-9]\d{{0,2}}[{mark}]\d{{3}}", open=mark, plain=True),
+        Form("number", f"{_PLAIN_WHOLE}[{mark}]0+", mark, plain=True),
+        Form("number", plain_decimal(mark), mark, fine=True, plain=True),
+    )
+
+
+def _date_forms(day: str, shows: str | None = None, open: str = "") -> tuple[Form, Form]:
     return (
         Form("date", _cell(f"{day}(?:{_MIDNIGHT})?"), shows, open),
         Form("date", _cell(f"{day}{_TIME}"), shows, open, fine=True),
@@ -117,23 +130,17 @@ def _date_forms(day: str, shows: str | None = None, open: bool = False) -> tuple
 
 _ISO_DAY = r"\d{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])"
 EMPTY = Form("blank", "", plain=True)
-PLAIN_WHOLE = Form("number", r"0|-?[1-9]\d{0,14}", plain=True)
-PLAIN_FRACTION = Form("number", r"-?(?:0|[1-9]\d*)\.(?:\d?|\d{3,})[1-9]", ".", fine=True, plain=True)
-PLAIN_DECIMAL = r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?"
-PLAIN_DAY = Form("date", _ISO_DAY, plain=True)
 _ISO_TIME = r"(?-i:[ T])(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,6})?"
-PLAIN_MOMENT = Form("date", _ISO_DAY + _ISO_TIME, fine=True, plain=True)
 SPACED = Form("blank", SPACES)
 WORD = Form("word", r"\D*")
 INFINITY = Form("number", _cell(_INFINITY), fine=True)
-OPEN_POINT = Form("number", _amount(r"[1-9]\d{0,2}\.\d{3}"), open=True)
-OPEN_COMMA = Form("number", _amount(r"[1-9]\d{0,2},\d{3}"), open=True)
 
 FORMS = (
     EMPTY,
-    PLAIN_WHOLE,
-    PLAIN_FRACTION,
-    PLAIN_DAY,
+    Form("number", _PLAIN_WHOLE, plain=True),
+    *_plain_forms("."),
+    *_plain_forms(","),
+    Form("date", _ISO_DAY, plain=True),
     SPACED,
     Form("mark", MARK),
     INFINITY,
@@ -141,18 +148,16 @@ FORMS = (
     Form("code", _cell(r"-?0\d+(?:[.,]\d+)?|\+\d{8,}")),
     Form("long", _cell(r"-?\d{16,}|\d+e\d+")),
     Form("number", _amount(_WHOLE)),
-    OPEN_POINT,
-    OPEN_COMMA,
+    *(Form("number", _amount(rf"[1-9]\d{{0,2}}[{mark}]\d{{3}}"), open=mark) for mark in ".,"),
     *(Form("number", _whole_amount(mark), mark) for mark in ".,"),
     Form("number", _cell(rf"[-+]?\d+{_EXPONENT}"), fine=True),
     *(Form("number", _either(_any_amount(m), _cell(_float(m))), m, fine=True) for m in ".,"),
-    Form("date", _ISO_DAY + r" 00:00:00(?:\.0+)?", plain=True),
-    Form("date", _ISO_DAY + r"(?-i:T)00:00:00(?:\.0+)?", plain=True),
-    PLAIN_MOMENT,
+    Form("date", _ISO_DAY + r"(?-i:[ T])00:00:00(?:\.0{1,6})?", plain=True),
+    Form("date", _ISO_DAY + _ISO_TIME, fine=True, plain=True),
     *_date_forms(_CLEAR_DAY),
     *_date_forms(_year_last(_LATE_DAY, _MONTH), "dmy"),
     *_date_forms(_year_last(_MONTH, _LATE_DAY), "mdy"),
-    *_date_forms(_year_last(_MONTH, _MONTH), open=True),
+    *_date_forms(_year_last(_MONTH, _MONTH), open="date"),
     Form("other", "(?s:.*)"),
 )
 
@@ -195,6 +200,13 @@ def read_number(text: str, mark: str) -> str:
         f" WHEN {matches(text, _cell(_float(mark)))} THEN {_replace(text, _SPACE)} END"
     )
     return f"TRY_CAST({bare} AS DOUBLE)" if mark == "." else f"TRY_CAST(replace({bare}, ',', '.') AS DOUBLE)"
+
+
+def read_plain(text: str, mark: str, type: str, *, alone: bool) -> str:
+    """Plain numbers, which are `alone` in their column or stand among words. A bare cast is fastest."""
+    pointed = text if mark == "." else f"replace({text}, ',', '.')"
+    cast = f"TRY_CAST({pointed} AS {type})"
+    return cast if alone else f"CASE WHEN {matches(text, plain_decimal(mark))} THEN {cast} END"
 
 
 def read_integer(text: str, mark: str) -> str:

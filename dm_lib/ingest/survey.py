@@ -9,8 +9,9 @@ from dm_lib.ingest import spellings
 from dm_lib.ingest.cells import Cells, MiscountError
 from dm_lib.ingest.spellings import EMPTY, FORMS, Form, Kind, matches
 
-_SAMPLE_CELLS = 60_000
-_SAMPLE_ROWS = 100
+_SAMPLE_CELLS = 30_000
+_SAMPLE_ROWS = 50
+_LARGE = 5  # times the sample
 
 
 @dataclass
@@ -27,8 +28,8 @@ class Tally:
     def showing(self, reading: str) -> int:
         return sum(n for form, n in self.forms.items() if form.shows == reading)
 
-    def open(self, kind: Kind) -> int:
-        return sum(n for form, n in self.forms.items() if form.open and form.kind == kind)
+    def open(self, *over: str) -> int:
+        return sum(n for form, n in self.forms.items() if form.open in over)
 
     def quote(self, *kinds: Kind) -> list[str]:
         return [self.examples[form] for form in FORMS if form.kind in kinds and form in self.examples]
@@ -46,10 +47,10 @@ def survey(db: Db, cells: Cells, texts: Mapping[int, str]) -> dict[int, Tally]:
     for each column, and only the columns with a cell that fails it get the full treatment.
     """
     sample = max(_SAMPLE_ROWS, _SAMPLE_CELLS // max(1, len(texts)))
-    tallies = _tally(db, f"(FROM {cells.sql} LIMIT {sample})", texts)
-    if cells.rows > sample and texts:
-        tallies = _confirm(db, cells.sql, texts, tallies)
-        tallies |= _tally(db, cells.sql, {i: text for i, text in texts.items() if i not in tallies})
+    tallies = {}
+    if cells.rows > _LARGE * sample:
+        tallies = _confirm(db, cells.sql, texts, _tally(db, f"(FROM {cells.sql} LIMIT {sample})", texts))
+    tallies |= _tally(db, cells.sql, {index: text for index, text in texts.items() if index not in tallies})
     if any(tally.forms.total() != cells.rows for tally in tallies.values()):
         raise MiscountError
     return tallies
@@ -94,7 +95,10 @@ def _usual(text: str, sample: Tally) -> tuple[Form, str] | None:
     """The form that would stand for the whole column, and a test for cells that cannot change that."""
     if sample.count("word", "other") == sample.filled > 0:
         return spellings.WORD, f"{text} BETWEEN 'A' AND '{{'"
-    if spellings.PLAIN_FRACTION in sample.forms:
-        return spellings.PLAIN_FRACTION, matches(text, spellings.PLAIN_DECIMAL)
-    plain = (form for form, _ in sample.forms.most_common() if form.plain and form is not EMPTY)
-    return next(((form, matches(text, form.pattern)) for form in plain), None)
+    plain = [form for form, _ in sample.forms.most_common() if form.plain and form is not EMPTY]
+    for form in plain:
+        if form.fine and form.shows:
+            return form, matches(text, spellings.plain_decimal(form.shows))
+    return next(
+        ((form, matches(text, form.pattern)) for form in plain if not (form.shows or form.open)), None
+    )

@@ -12,9 +12,10 @@ from dm_lib.core.errors import UserError, unknown
 from dm_lib.core.table import fold
 from dm_lib.ingest.cells import Cells, Field, stage
 from dm_lib.ingest.findings import other_sheets
-from dm_lib.ingest.layout import Layout, Record
+from dm_lib.ingest.layout import Layout
 from dm_lib.ingest.limits import MAX_SHEET_CELLS, MAX_WHOLE_BYTES, too_large
 from dm_lib.ingest.options import ReadOptions
+from dm_lib.ingest.records import Record
 from dm_lib.ingest.values import Kinds, spell
 
 
@@ -41,7 +42,7 @@ def workbook_cells(path: Path, folder: Path, options: ReadOptions, most_rows: in
         fields=tuple(map(Field, layout.names)),
         rows=count,
         format="Excel",
-        options=structs.replace(options, sheet=sheet, header_line=layout.header.line if layout.header else 0),
+        options=structs.replace(options, sheet=sheet, header_line=layout.header_line),
         sheets=tuple(sheets),
         set_aside=set_aside,
         lines=lines,
