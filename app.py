@@ -17,7 +17,8 @@ PHASES = {
 
 
 def main() -> None:
-    st.set_page_config(page_icon=":material/cycle:", layout="wide")
+    # Without an icon of its own, Streamlit would fetch one for the browser tab from the internet.
+    st.set_page_config(page_icon=navigation.ICON, layout="wide")
     page = navigation.pages(home.render, PHASES)
     with guarded():
         projects.picker()

@@ -35,18 +35,25 @@ def render(project: Project) -> None:
             st.markdown(f":orange-badge[Stale] {md(stale)}")
             _offer(project, selected)
 
-    batches = project.monitoring.batches(live)
     st.caption(md(_live_text(project, live)))
     if jobs.watch(project, CheckBatch):
         return
-    tabs = {"Batch": _batch, "Over time": _history, "Score a new batch": _new_batch}
-    shown = list(tabs) if batches else ["Score a new batch"]
-    # A new batch gives the tabs a new key, and so brings its result to the front.
-    key = f"deployment tab {live.id} {st.session_state.get('batch round')}"
-    for tab, name in zip(st.tabs(shown, on_change="rerun", key=key), shown, strict=True):
+    if not project.monitoring.latest:
+        st.subheader("Score a new batch", anchor=False)
+        _new_batch(project, live)
+        return
+    tabs = {
+        "Batch": _batch,
+        "Evidently report": _evidently,
+        "Over time": _history,
+        "Score a new batch": _new_batch,
+    }
+    # Each new batch gives the tabs a new key, and so brings its result to the front.
+    key = f"deployment tab {live.id} {transfers.rounds('batch')}"
+    for tab, draw in zip(st.tabs(list(tabs), on_change="rerun", key=key), tabs.values(), strict=True):
         if tab.open:
             with tab:
-                tabs[name](project, live)
+                draw(project, live)
 
 
 def _offer(project: Project, selected: Candidate) -> None:
@@ -73,14 +80,21 @@ def _new_batch(project: Project, live: Entry[Deployment]) -> None:
             jobs.start(project, CheckBatch(str(path)))
 
 
+def _pick_batch(project: Project, live: Entry[Deployment]) -> Entry[Batch]:
+    """The latest batch, until another is picked. The choice holds across the tabs."""
+    batches = project.monitoring.batches(live)
+    names = {
+        entry.id: f"{n}. {entry.body.name}: {entry.body.verdict.level}" for n, entry in enumerate(batches, 1)
+    }
+    key = f"batch after {batches[-1].id}"
+    return project.monitoring.batch(
+        st.selectbox("Batch", list(reversed(names)), 0, names.__getitem__, key, persist_state="page")
+    )
+
+
 def _batch(project: Project, live: Entry[Deployment]) -> None:
-    batches = {entry.id: entry.body for entry in reversed(project.monitoring.batches(live))}
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        names = {
-            id: f"{len(batches) - n}. {b.name}: {b.verdict.level}"
-            for n, (id, b) in enumerate(batches.items())
-        }
-        entry = project.monitoring.batch(st.selectbox("Batch", list(batches), format_func=names.__getitem__))
+        entry = _pick_batch(project, live)
         batch, stem = entry.body, Path(entry.body.name).stem
         if batch.scored:
             write = partial(project.monitoring.export, batch)
@@ -92,28 +106,31 @@ def _batch(project: Project, live: Entry[Deployment]) -> None:
     show(batch_section(batch.verdict, drift, batch.delivered))
     for remark in batch.remarks:
         st.caption(md(remark))
-    st.subheader("Training against this batch", anchor=False)
+    st.subheader("One column", anchor=False)
     columns = [*worst_first(drift.columns), *filter(None, [drift.score])]
     if columns:
         column = st.selectbox(
             "Column", columns, format_func=lambda c: c.label, key=f"drift {entry.id}", width=360
         )
         show(column_drift_section(project.deployments.reference(live.body), column))
-    _evidently(project, entry)
 
 
-def _evidently(project: Project, entry: Entry[Batch]) -> None:
-    st.subheader("Evidently’s report", anchor=False)
-    if jobs.watch(project, ReportDrift):
+def _evidently(project: Project, live: Entry[Deployment]) -> None:
+    bar = st.container(horizontal=True, vertical_alignment="bottom")
+    with bar:
+        entry = _pick_batch(project, live)
+    if not (report := project.monitoring.report(entry)):
+        jobs.ensure(project, ReportDrift(entry.id))
         return
-    report = project.monitoring.report(entry)
-    if not report:
-        if st.button("Show Evidently’s report", icon=":material/monitoring:"):
-            jobs.start(project, ReportDrift(entry.id))
-        return
-    name = f"{Path(entry.body.name).stem} drift.html"
-    transfers.download("Download the report", name, lambda path: path.write_bytes(report.read_bytes()))
-    st.iframe(report, height=900, alt="Evidently’s drift report")
+    with bar:
+        name = f"{Path(entry.body.name).stem} drift.html"
+        transfers.download("Download the report", name, lambda path: path.write_bytes(report.read_bytes()))
+    # Evidently lays its page out for a whole window.
+    st.iframe(
+        report.read_text("utf-8") + "<style>html { zoom: 0.72 }</style>",
+        height=1000,
+        alt="Evidently’s drift report",
+    )
 
 
 def _history(project: Project, live: Entry[Deployment]) -> None:

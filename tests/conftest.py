@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -29,3 +30,16 @@ def home(tmp_path, monkeypatch):
     """Keep every test away from the user's own projects."""
     monkeypatch.setenv("DM_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    """A headless browser: the one that DM_TEST_CHROMIUM names, or one on the PATH."""
+    from playwright.sync_api import sync_playwright
+
+    names = [os.environ.get("DM_TEST_CHROMIUM"), "chromium", "chromium-browser", "google-chrome"]
+    path = next(filter(None, map(shutil.which, filter(None, names))), None)
+    need(path, "Chromium is absent; install it, or set DM_TEST_CHROMIUM to its path")
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+        yield playwright.chromium.launch(executable_path=path, args=quiet)

@@ -59,6 +59,11 @@ class Relation:
     def names(self) -> tuple[str, ...]:
         return tuple(column.name for column in self.columns)
 
+    @property
+    def query(self) -> str:
+        """A SELECT of the user's columns alone."""
+        return f"SELECT {', '.join(map(sql.name, self.names))} FROM {self.sql}"
+
     def find(self, name: str) -> Column | None:
         """The column of this name, whatever its letter case and outer spaces."""
         wanted = fold(name)

@@ -16,9 +16,9 @@ from dm_lib.core.db import Db, connect
 from dm_lib.core.resources import APP_ROOT
 from dm_lib.evaluate.economics import Economics
 
-_REGIONS = np.array(["North", "South", "East", "West", "Central"])
-_SOURCES = np.array(["catalogue request", "referral", "search", "rented list"])
-_CATEGORIES = np.array(["garden", "kitchen", "clothing", "gifts", "tools"])
+REGIONS = ("North", "South", "East", "West", "Central")
+_SOURCES = ("catalogue request", "referral", "search", "rented list")
+_CATEGORIES = ("garden", "kitchen", "clothing", "gifts", "tools")
 _TOWNS = 60
 _DAYS_OF_HISTORY = 365
 
@@ -102,7 +102,7 @@ def _write_customers(
         "member": people.member, "income": people.income, "days": rng.integers(400, 3000, n),
         "dirt": rng.random(n), "gap": rng.random(n),
     })  # fmt: skip
-    region = f"{_list(_REGIONS)}[town % {len(_REGIONS)} + 1]"
+    region = f"{_list(REGIONS)}[town % {len(REGIONS)} + 1]"
     _copy(db, path, f"""
         SELECT {_CUSTOMER_ID}, CASE WHEN dirt > 0.96 THEN NULL ELSE age::INTEGER END AS age,
                CASE WHEN dirt < 0.02 THEN upper({region}) WHEN dirt < 0.035 THEN lower({region})
@@ -189,8 +189,8 @@ def _logistic(logit: np.ndarray) -> np.ndarray:
     return np.asarray(1 / (1 + np.exp(-logit)))
 
 
-def _list(names: np.ndarray) -> str:
-    return f"[{', '.join(map(sql.literal, names.tolist()))}]"
+def _list(names: tuple[str, ...]) -> str:
+    return f"[{', '.join(map(sql.literal, names))}]"
 
 
 def _copy(db: Db, path: Path, query: str) -> None:

@@ -18,13 +18,12 @@ class Examples:
     outcome: np.ndarray
     draw: np.ndarray
     seed: int
+    threads: int = 1
 
 
 @dataclass(frozen=True)
 class Learned:
     predictor: Predictor
-    importance: np.ndarray
-    """One non-negative figure for each feature."""
     original: Callable[[np.ndarray], np.ndarray]
     """Margins from the library that did the fitting, to check the plain form against."""
 

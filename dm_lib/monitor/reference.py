@@ -42,7 +42,8 @@ class ColumnReference(Struct, frozen=True, kw_only=True):
     @property
     def labels(self) -> list[str]:
         """A name for each bin."""
-        values = _range_labels(self.edges) if self.numeric else [*self.levels, "(other)"]
+        ranges = _whole_labels if self.type == "integer" and self.edges else _range_labels
+        values = ranges(self.edges) if self.numeric else [*self.levels, "(other)"]
         return [*values, "(new)", "(missing)"]
 
 
@@ -100,6 +101,16 @@ def _range_labels(edges: Sequence[float]) -> list[str]:
     between = [text[a] if a == b else f"{start[a]} to under {text[b]}" for a, b in pairwise(edges)]
     last = start[edges[-1]] + (" or more" if edges.count(edges[-1]) == 1 else "")
     return [f"under {text[edges[0]]}", *between, last]
+
+
+def _whole_labels(edges: Sequence[float]) -> list[str]:
+    """`3` and `5 to 6`, where other numbers need `3 to under 4` and `5 to under 7`."""
+    labels = _range_labels(edges)
+    for n, (a, b) in enumerate(pairwise(edges), 1):
+        low, high = a + (edges.count(a) > 1), b - 1
+        if low <= high:
+            labels[n] = f"{low:,.0f}" + f" to {high:,.0f}" * (high > low)
+    return labels
 
 
 def _freeze_numbers(

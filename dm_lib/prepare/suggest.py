@@ -20,25 +20,29 @@ def suggest(
     columns: Sequence[ColumnProfile], kinds: Mapping[str, Kind], leaks: Sequence[Leak]
 ) -> list[AnyStep]:
     """Exclude, impute and encode the candidate predictors. `kinds` holds the user's own corrections."""
-    leaking = {leak.column: leak.reason for leak in leaks}
+    leaking = {leak.column: f"It leaks the target. {leak.reason}" for leak in leaks}
     excluded: dict[str, list[str]] = {}
-    gappy: list[str] = []
+    numeric: list[str] = []
     few: list[str] = []
     many: list[str] = []
     for column in columns:
         kind = kinds.get(column.name, column.kind)
         levels = column.distinct + bool(column.missing)
-        constant = "It never varies." if levels < 2 else None
+        constant = "A column that never varies tells nothing." if levels < 2 else None
         if reason := leaking.get(column.name) or constant or _USELESS.get(kind):
             excluded.setdefault(reason, []).append(column.name)
         elif column.type in ("text", "boolean") or kind == "nominal":
             (few if levels <= Encode().levels else many).append(column.name)
-        elif column.missing:
-            gappy.append(column.name)
+        elif column.numeric:
+            numeric.append(column.name)
 
     steps: list[AnyStep] = [Exclude(tuple(names), reason=reason) for reason, names in excluded.items()]
-    if gappy:
-        steps.append(Impute(tuple(gappy), reason="The median ignores outliers, and a marker keeps the gap."))
+    if numeric:
+        steps.append(
+            Impute(
+                tuple(numeric), reason="The median ignores outliers, and also serves gaps in later batches."
+            )
+        )
     if few:
         steps.append(Encode(tuple(few), "one-hot", reason="Each has few enough levels for a column apiece."))
     if many:

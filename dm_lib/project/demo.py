@@ -2,11 +2,14 @@
 
 from dm_lib.core.errors import UserError
 from dm_lib.core.progress import Progress, part, silent
-from dm_lib.demo.generate import DemoSettings, generate
+from dm_lib.demo.generate import REGIONS, DemoSettings, generate
 from dm_lib.learn.registry import learners_named
 from dm_lib.plan.brief import Objectives
 from dm_lib.prepare.dataset import Dataset, Join
 from dm_lib.profile.notes import ColumnNote
+from dm_lib.profile.pins import Pin, TargetRate
+from dm_lib.profile.rules import Allowed, Range, Unique
+from dm_lib.profile.views import Bar
 from dm_lib.project.project import Project
 from dm_lib.store.records import Demo
 
@@ -21,6 +24,10 @@ _NOTES = (
     ColumnNote("days_since_order", description="Blank for customers with no order in the past year."),
     ColumnNote("web_share", description="The share of the past year’s orders that were placed online."),
     ColumnNote("order_value", description="What a responder spent. Known only after the campaign."),
+)
+_PINS = (
+    Pin(TargetRate("orders_last_year"), "Frequent buyers respond many times as often as lapsed ones."),
+    Pin(Bar("acquired_by", "responded", level="yes"), "Customers from rented lists respond least."),
 )
 
 
@@ -44,7 +51,8 @@ def build_demo(project: Project, progress: Progress = silent, settings: DemoSett
             progress(0.06 + 0.05 * n, f"Importing and profiling {name}")
             project.tables.import_file(path, name)
             project.tables.describe(name)
-        project.tables.annotate("campaign", notes=_NOTES)
+        project.tables.annotate("campaign", notes=_NOTES, pins=_PINS, rules=(Unique("customer_id"),))
+        project.tables.annotate("customers", rules=(Range("age", 18, 110), Allowed("region", REGIONS)))
 
         dataset = Dataset("campaign", (Join("customers", on="customer_id"),))
         project.data.choose_target(

@@ -43,6 +43,12 @@ class Monitoring:
         """Oldest first."""
         return [entry for entry in self._catalog.all(Batch) if entry.body.deployment == deployment.id]
 
+    @property
+    def latest(self) -> Batch | None:
+        """The live deployment's last batch."""
+        batches = self.batches(self._deployments.live) if self._deployments.live else []
+        return batches[-1].body if batches else None
+
     def batch(self, id: int) -> Entry[Batch]:
         return self._catalog.get(Batch, id)
 

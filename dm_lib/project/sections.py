@@ -41,7 +41,9 @@ def cost_benefit(project: Project) -> Section:
 
 def recommendation(project: Project, candidate: Candidate) -> Section:
     evaluation = project.evaluation
-    return recommendation_section(evaluation.policy(candidate), evaluation.best_evidence(candidate))
+    tried_later = candidate.design.settings.by_time and evaluation.is_open(candidate)
+    lasting = tried_later or not later_warning(candidate.result)
+    return recommendation_section(evaluation.policy(candidate), evaluation.best_evidence(candidate), lasting)
 
 
 def question(column: str) -> str:

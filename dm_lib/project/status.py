@@ -87,10 +87,9 @@ def _deployment(project: Project) -> Standing:
     batches = project.monitoring.batches(live)
     if stale := project.deployments.stale:
         return Standing("deployment", "stale", stale)
-    if batches and batches[-1].body.verdict.needs_action:
-        latest = batches[-1].body
+    if (latest := project.monitoring.latest) and latest.verdict.needs_action:
         return Standing(
-            "deployment", "alarm", f"The verdict on “{latest.name}” is to {latest.verdict.level}."
+            "deployment", "alarm", f"{latest.verdict.level.capitalize()}, as the latest batch shows."
         )
     checked = count(len(batches), "batch", "batches")
     return Standing(

@@ -20,7 +20,9 @@ def reading_text(report: CollectionReport) -> str:
     ]
     size = f"{count(report.rows, 'row')} and {count(len(report.columns), 'column')}"
     read = ", ".join(filter(None, [f"{report.format}", *how]))
-    return f"{'The start of ' * report.partial}“{report.source}” gives {size} ({read})."
+    if report.partial:
+        return f"A preview of “{report.source}” ({read}), from its first {size}. Importing reads it all."
+    return f"“{report.source}” gives {size} ({read})."
 
 
 def collection_section(report: CollectionReport) -> Section:

@@ -15,7 +15,7 @@ from dm_lib.report.palette import MUTED
 from dm_lib.report.section import Block, Chart, Charts, Section
 
 _DEPTHS = np.linspace(0, 1, 101)
-_HEIGHT = 280
+_HEIGHT = 250
 
 
 @dataclass(frozen=True)
@@ -45,13 +45,13 @@ def gains_chart(curves: Sequence[Curve]) -> Chart:
     labels = [*(curve.label for curve in curves), "At random"]
     colours = alt.Scale(domain=labels, range=[*(curve.colour for curve in curves), MUTED])
     chart = (
-        alt.Chart({"values": points}, height=_HEIGHT + 40)
+        alt.Chart({"values": points}, height=_HEIGHT)
         .mark_line()
         .encode(
             x=_depth_axis(),
             y=alt.Y("gain:Q", title="Share of responders reached", axis={"format": "%"}),
             color=alt.Color(
-                "model:N", scale=colours, title=None, legend={"orient": "bottom", "labelLimit": 220}
+                "model:N", scale=colours, title=None, legend={"orient": "bottom-right", "labelLimit": 220}
             ),
             strokeDash=alt.condition("datum.model == 'At random'", alt.value([4, 4]), alt.value([1, 0])),
             tooltip=[_depth_tip(), alt.Tooltip("gain:Q", title="Reached", format=".1%")],
@@ -73,7 +73,7 @@ def _lift_chart(curve: Curve) -> Chart:
         y=alt.Y("lift:Q", title="Lift (1 is random)")
     )
     line = base.mark_line(color=curve.colour, point={"color": curve.colour}).encode(y="cumulative:Q")
-    layers = alt.layer(bars, line, _rule(y=alt.datum(1)), height=_HEIGHT + 40)
+    layers = alt.layer(bars, line, _rule(y=alt.datum(1)), height=_HEIGHT)
     return Chart("Lift by decile (bars) and cumulative (line)", layers)
 
 

@@ -13,8 +13,8 @@ LIFT_HELP = "The response rate among the best tenth, divided by the overall rate
 AUC_HELP = "The chance that a responder outscores a non-responder: 0.5 is guessing and 1 is perfect."
 
 
-def recommendation_section(policy: Policy, ranking: Ranking) -> Section:
-    """Whom to contact and what it earns, as measured on the ranked rows."""
+def recommendation_section(policy: Policy, ranking: Ranking, lasting: bool = True) -> Section:
+    """Whom to contact and what it earns on the ranked rows. Unless `lasting`, a new period does worse."""
     outcome = judge_policy(policy, ranking)
     figures = [
         Figure("Contact", f"{outcome.contacts:,.0f}", f"Out of a population of {policy.population:,}."),
@@ -24,7 +24,10 @@ def recommendation_section(policy: Policy, ranking: Ranking) -> Section:
     ]
     if policy.economics and outcome.profit is not None:
         figures.insert(0, Figure("Profit", money(outcome.profit, policy.economics.currency)))
-    return Section("Recommendation", [_recommendation(policy, outcome), Figures(figures)])
+    answer = _recommendation(policy, outcome)
+    if not lasting and answer.tone != "bad":
+        answer = Answer(f"For the period that the data covers, c{answer.text.removeprefix('C')}")
+    return Section("Recommendation", [answer, Figures(figures)])
 
 
 def _recommendation(policy: Policy, outcome: Outcome) -> Answer:
@@ -49,6 +52,7 @@ def _recommendation(policy: Policy, outcome: Outcome) -> Answer:
         return Answer(
             f"Do not rely on this model: contacting {whom}, as validation advised, gives {profit}.", "bad"
         )
+    from_all = from_all.removeprefix("a profit of ")
     return Answer(
         f"Contact {whom} {reach}, for {profit} against {from_all} from contacting everyone{proviso}.", "good"
     )

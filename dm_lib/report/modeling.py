@@ -88,7 +88,7 @@ def importance_section(importance: Mapping[str, float]) -> Section:
     used = [(name, share) for name, share in importance.items() if share >= 0.0005]
     headings = [
         Heading("Column"),
-        Heading("Share", "bar", "Of the trees’ gain, or of the standardised weights."),
+        Heading("Share", "bar", "How far scores move when this column alone is shuffled."),
     ]
     return Section(
         "Importance", [Grid(headings, used[:_MOST_INPUTS], "What the selected model relies on most")]

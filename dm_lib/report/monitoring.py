@@ -205,7 +205,9 @@ def _batch_axis(names: Sequence[str], most: int = NAMED_BATCHES) -> alt.X:
     import altair as alt
 
     step = -(-len(names) // most)
-    axis = alt.Axis(values=list(names[::-step]), labelAngle=-40 if len(names) > 3 else 0, labelLimit=140)
+    axis = alt.Axis(
+        values=list(names[::-step]), labelAngle=-40 if len(names) > most // 2 else 0, labelLimit=140
+    )
     return alt.X("batch:N", title="Batch", scale=alt.Scale(domain=list(names)), axis=axis)
 
 
@@ -227,7 +229,7 @@ def _bin_chart(name: str, bins: Sequence[tuple[str, float, float, int]]) -> alt.
         for side, share in zip(colours, (before, after), strict=True)
     ]
     bars: alt.Chart = _data(rows).mark_bar()
-    return bars.properties(height=90 + 28 * len(bins)).encode(
+    return bars.properties(height=28 * len(bins)).encode(
         alt.X("share:Q", title="Share of rows", axis=alt.Axis(format="%", tickCount=6)),
         alt.Y("bin:N", title=shortened(name), sort=None, axis=alt.Axis(labelLimit=220)),
         alt.YOffset("side:N", sort=list(colours)),
@@ -256,7 +258,7 @@ def _heat_map(batches: dict[str, BatchPoint]) -> Chart:
     present = {row["state"] for row in rows}
     titles = {"batch": "Batch", "column": "Column", "state": "Status", "psi": "PSI"}
     cells = _data(rows).mark_rect(cornerRadius=2)
-    chart = cells.properties(height=130 + 20 * len(shown)).encode(
+    chart = cells.properties(height=22 * len(shown)).encode(
         _batch_axis(list(batches)).scale(domain=list(batches), paddingInner=0.06),
         alt.Y("column:N", title="Input", scale=alt.Scale(domain=list(shown.values()), paddingInner=0.12)),
         _legend("state", {state: colour for state, colour in STATE_COLOURS.items() if state in present}),
@@ -288,7 +290,7 @@ def _score_chart(batches: dict[str, BatchPoint]) -> Chart:
     )
     limit = _data([{"psi": MATERIAL_PSI}]).mark_rule(color=palette.MUTED, strokeDash=[4, 4]).encode(y="psi:Q")
     caption = f"A shift counts above the dashed line at {MATERIAL_PSI}, and only if inputs changed too."
-    return Chart("Drift in the score", (bars + limit).properties(height=260), caption)
+    return Chart("Drift in the score", (bars + limit).properties(height=150), caption)
 
 
 def _delivery_charts(batches: dict[str, BatchPoint]) -> Charts:
@@ -315,7 +317,7 @@ def _delivery(
         for side, value in zip(colours, pair, strict=True)
     ]
     lines: alt.Chart = _data(rows).mark_line(point=alt.OverlayMarkDef(size=60 if len(values) < 25 else 15))
-    return lines.properties(height=300).encode(
+    return lines.properties(height=190).encode(
         _batch_axis(list(values), NAMED_BATCHES // 2),
         alt.Y("value:Q", title=title, axis=alt.Axis(format=style, tickCount=5)),
         _legend("side", colours),

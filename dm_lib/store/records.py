@@ -17,6 +17,7 @@ from dm_lib.monitor.verdict import Delivered, Verdict
 from dm_lib.prepare.dataset import Dataset
 from dm_lib.prepare.recipe import AnyStep
 from dm_lib.profile.notes import ColumnNote
+from dm_lib.profile.pins import Pin
 from dm_lib.profile.rules import Rule
 from dm_lib.store.snapshots import StoredTable
 
@@ -45,6 +46,7 @@ class Annotations(Struct, frozen=True, tag="annotations"):
     table: str
     notes: tuple[ColumnNote, ...] = ()
     rules: tuple[Rule, ...] = ()
+    pins: tuple[Pin, ...] = ()
 
 
 class Design(Struct, frozen=True, kw_only=True, tag="design"):

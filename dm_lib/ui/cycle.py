@@ -27,7 +27,7 @@ def cycle_svg(standings: Sequence[Standing], next_phase: str | None) -> str:
             f'<path d="M{start[0]} {start[1]} A{_RADIUS} {_RADIUS} 0 0 1 {end[0]} {end[1]}" fill="none" '
             f'stroke="{_GREY}" stroke-width="2.5" marker-end="url(#tip)"/>'
             f'<circle cx="{x}" cy="{y}" r="{_NODE}" fill="{colour}"/>'
-            f'<text x="{x}" y="{y - 1}" font-size="15" font-weight="600">{standing.phase.capitalize()}</text>'
+            f'<text x="{x}" y="{y - 1}" font-size="14" font-weight="600">{standing.phase.capitalize()}</text>'
             f'<text x="{x}" y="{y + 19}" font-size="13">{word}</text>'
         )
         if standing.phase == next_phase:

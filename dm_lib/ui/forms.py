@@ -124,15 +124,21 @@ def _widget(form: str, field: Field, value: Any, choices: Choices) -> Any:
     offered = choices.of(param.pick) if param.pick else list(field.choices)
     if field.many:
         options = list(dict.fromkeys([*offered, *(value or ())]))
-        return tuple(st.multiselect(param.label, options, value, accept_new_options=not offered, **common))
+        return tuple(
+            st.multiselect(
+                param.label, options, value, accept_new_options=not offered, select_all=False, **common
+            )
+        )
     if param.pick or field.choices:
         options = list(dict.fromkeys([*[None] * field.optional, *offered, *filter(None, [value])]))
         index = options.index(value) if value in options else 0
         return st.selectbox(param.label, options, index, format_func=lambda name: name or "(none)", **common)
     if field.type is bool:
         return st.checkbox(param.label, value, **common)
+    if param.long:
+        return st.text_area(param.label, value, height="content", **common)
     if field.type is str:
-        return (st.text_area if param.long else st.text_input)(param.label, value or "", **common)
+        return st.text_input(param.label, value or "", **common) or (None if field.optional else "")
     return _number(field, value, common)
 
 

@@ -16,6 +16,14 @@ def start(project: Project, work: Work) -> None:
         st.rerun()
 
 
+def ensure(project: Project, work: Work) -> None:
+    """Start work that a page cannot do without, unless it is running or has just failed."""
+    if not watch(project, type(work)):
+        status = work.job(project).status
+        if not status or status.state == "done":
+            start(project, work)
+
+
 def watch(project: Project, *kinds: type[Work]) -> bool:
     """Show the latest job of each kind, and say whether any is running. The page is redrawn when it ends."""
     running = False

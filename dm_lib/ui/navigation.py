@@ -9,6 +9,10 @@ from dm_lib.project.project import Project
 from dm_lib.ui import projects
 from dm_lib.ui.messages import md
 
+ICON = (
+    '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16"><circle cx="8" cy="8" r="6" fill="none" '
+    'stroke="#2b83c6" stroke-width="3.5" stroke-dasharray="5.08 1.2"/></svg>'
+)
 PAGES = {
     "home": ("Home", ":material/cycle:"),
     "business": ("Business understanding", ":material/flag:"),

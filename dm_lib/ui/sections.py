@@ -1,5 +1,6 @@
 """Drawing sections and their blocks on a page."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -28,6 +29,7 @@ from dm_lib.ui.messages import md
 _PAGE_ROWS = 100
 _ROW_PIXELS = 33
 _MOST_ROWS_IN_VIEW = 25
+_LONG_TEXT = 30
 _FINDINGS_IN_VIEW = 40
 _BADGES: dict[Severity, str] = {
     "problem": ":red-badge[Problem]",
@@ -84,7 +86,8 @@ def paged_rows(key: str, table: Table) -> None:
 def _chart(chart: Chart) -> None:
     st.markdown(f"**{md(chart.title)}**")
     # Checking a chart against Vega-Lite's schema takes longer than all else on a page; tests do it instead.
-    st.vega_lite_chart(spec=chart.chart.to_dict(validate=False), width="stretch", alt=chart.title)
+    spec = chart.chart.to_dict(validate=False) | {"autosize": {"type": "fit-x", "contains": "padding"}}
+    st.vega_lite_chart(spec=spec, width="stretch", alt=chart.title)
     if chart.caption:
         st.caption(md(chart.caption))
 
@@ -92,6 +95,13 @@ def _chart(chart: Chart) -> None:
 def _grid(grid: Grid) -> None:
     if grid.title:
         st.markdown(f"**{md(grid.title)}**")
+    if _wordy(grid):
+        texts = {
+            md(heading.title) + " " * n: [md(cell_text(row[n], heading.style)) for row in grid.rows]
+            for n, heading in enumerate(grid.headings)
+        }
+        st.table(texts, border="horizontal", hide_index=True)
+        return
     cells, configs = {}, {}
     for n, heading in enumerate(grid.headings):
         cells[f"c{n}"], configs[f"c{n}"] = _column(heading, [row[n] for row in grid.rows])
@@ -101,12 +111,19 @@ def _grid(grid: Grid) -> None:
     )
 
 
+def _wordy(grid: Grid) -> bool:
+    """Whether a short table holds sentences, which Streamlit's sortable grid would cut off."""
+    if len(grid.rows) > _MOST_ROWS_IN_VIEW or any(heading.style == "spark" for heading in grid.headings):
+        return False
+    return any(isinstance(cell, str) and len(cell) > _LONG_TEXT for row in grid.rows for cell in row)
+
+
 def _column(heading: Heading, values: list[Any]) -> tuple[pa.Array, Any]:
     """A column's cells and how to show them. Numbers stay numbers where they can, so that they sort."""
     config, label, help = st.column_config, heading.title, md(heading.help) or None
     if heading.style == "spark":
         counts = pa.array([list(value or ()) for value in values], pa.list_(pa.float64()))
-        return counts, config.BarChartColumn(label, help=help, y_min=0, color=MAIN)
+        return counts, config.BarChartColumn(label, help=help, y_min=0, color=MAIN, width=120)
     if heading.style in ("text", "number") or any(isinstance(value, str) for value in values):
         texts = pa.array([cell_text(value, heading.style) for value in values], pa.string())
         return texts, config.TextColumn(
@@ -120,10 +137,14 @@ def _column(heading: Heading, values: list[Any]) -> tuple[pa.Array, Any]:
 
 
 def _findings(findings: Sequence[Finding]) -> None:
+    """Findings of one kind share a card, so that their reason and remedy are said once."""
+    cards: dict[str, list[str]] = defaultdict(list)
     for finding in findings[:_FINDINGS_IN_VIEW]:
+        cards[f"{finding.why} {finding.remedy}"].append(f"{_BADGES[finding.severity]} {md(finding.message)}")
+    for advice, messages in cards.items():
         with st.container(border=True, gap="xxsmall"):
-            st.markdown(f"{_BADGES[finding.severity]} {md(finding.message)}")
-            st.caption(md(f"{finding.why} {finding.remedy}"))
+            st.markdown("  \n".join(messages))
+            st.caption(md(advice))
     if rest := findings[_FINDINGS_IN_VIEW:]:
         rows = [(finding.severity.capitalize(), finding.message, finding.remedy) for finding in rest]
         _grid(Grid([Heading("Severity"), Heading("Finding"), Heading("Remedy")], rows, "More findings"))

@@ -14,7 +14,7 @@ from dm_lib.project.project import Project
 
 def file_chooser(project: Project, key: str, label: str) -> Path | None:
     """A file by upload, or by path if it is large. `clear` empties the chooser once the file is used."""
-    key = f"{key} {st.session_state.get(f'{key} round', 0)}"
+    key = f"{key} {rounds(key)}"
     upload = st.file_uploader(label, type=SUFFIXES, key=f"{key} upload")
     if upload is None:
         with st.expander("Or give the path of a large file on this machine", type="compact"):
@@ -33,7 +33,12 @@ def file_chooser(project: Project, key: str, label: str) -> Path | None:
 
 
 def clear(key: str) -> None:
-    st.session_state[f"{key} round"] = st.session_state.get(f"{key} round", 0) + 1
+    st.session_state[f"{key} round"] = rounds(key) + 1
+
+
+def rounds(key: str) -> int:
+    """How many files have been taken from this chooser."""
+    return int(st.session_state.get(f"{key} round", 0))
 
 
 def download(

@@ -3,13 +3,13 @@
 import streamlit as st
 
 from dm_lib.project.project import Project
-from dm_lib.project.work import ChooseTarget, Describe, ImportDatabase, ImportFile
+from dm_lib.project.work import ChooseTarget, ImportDatabase, ImportFile
 from dm_lib.ui import jobs, navigation
-from pages.data import describe, load, quality, query, target
+from pages.data import describe, explore, load, quality, query, report, target
 
 
 def render(project: Project) -> None:
-    if jobs.watch(project, ImportFile, ImportDatabase, Describe, ChooseTarget):
+    if jobs.watch(project, ImportFile, ImportDatabase, ChooseTarget):
         return
     sources = project.tables.sources
     if not sources:
@@ -29,11 +29,15 @@ def render(project: Project) -> None:
         name = st.selectbox(
             "Table", list(sources), list(sources).index(start), key=f"table {state}", width=360
         )
+    if not design:
+        st.markdown("**Next step.** Look the data over, then choose what to predict on the **Target** tab.")
     tabs = {
         "Describe": describe.render,
         "Quality": quality.render,
         "Target": target.render,
+        "Explore": explore.render,
         "SQL": query.render,
+        "Report": report.render,
         "Load": load.render,
     }
     front = "Target" if design and design.id > newest.id else "Describe"

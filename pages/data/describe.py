@@ -18,9 +18,7 @@ def stored_profile(project: Project, table: str) -> Profile | None:
     """A table that was imported by command has no profile until a page first needs one."""
     if profile := project.tables.profile(table):
         return profile
-    status = Describe.job(project).status
-    if not status or status.state == "done" or st.button("Profile this table", type="primary"):
-        jobs.start(project, Describe(table))
+    jobs.ensure(project, Describe(table))
     return None
 
 
@@ -29,8 +27,6 @@ def render(project: Project, table: str) -> None:
         return
     notes = {note.column: note for note in project.tables.annotations(table).notes}
     show(describe_section(profile, notes.values(), project.preparation.roles(table)))
-    if not project.data.design:
-        st.caption("Next, look over the Quality tab, and choose what to predict on the Target tab.")
 
     st.subheader("One column", anchor=False)
     name = st.selectbox("Column", [column.name for column in profile.columns], width=360)

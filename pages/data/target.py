@@ -3,6 +3,7 @@
 import streamlit as st
 
 from dm_lib.learn.split import SplitSettings
+from dm_lib.project.exploration import design_of
 from dm_lib.project.project import Project
 from dm_lib.project.work import ChooseTarget
 from dm_lib.report.describe import target_section
@@ -17,8 +18,7 @@ from pages.data.describe import stored_profile
 def render(project: Project, table: str) -> None:
     if not stored_profile(project, table):
         return
-    entry = project.data.design
-    design = entry.body if entry and entry.body.dataset.base == table else None
+    entry, design = project.data.design, design_of(project, table)
     if entry and not design:
         st.caption(
             md(f"The current target is in “{entry.body.dataset.base}”. Choosing one here replaces it.")

@@ -40,6 +40,7 @@ class Boosting(Learner, frozen=True, tag="boosting"):
             "feature_fraction": 0.6,
             "lambda_l2": 5.0,
             "seed": examples.seed,
+            "num_threads": examples.threads,
             "deterministic": True,
             "force_col_wise": True,
             "verbosity": -1,
@@ -58,10 +59,9 @@ class Boosting(Learner, frozen=True, tag="boosting"):
         if booster is None or rows < _ENOUGH_ROWS:
             booster = lightgbm.train(settings, data, trees, callbacks=callbacks)
 
+        booster.free_dataset()
         plain = Trees(tuple(_plain(tree["tree_structure"]) for tree in booster.dump_model()["tree_info"]))
-        return Learned(
-            plain, booster.feature_importance("gain"), lambda x: booster.predict(x, raw_score=True)
-        )
+        return Learned(plain, lambda x: booster.predict(x, raw_score=True, num_threads=1))
 
 
 def _library() -> Any:

@@ -4,8 +4,6 @@ import warnings
 from collections.abc import Callable
 from typing import Annotated
 
-import numpy as np
-
 from dm_lib.core.params import Param
 from dm_lib.learn.learner import Examples, Learned, Learner
 from dm_lib.model.predictor import Linear
@@ -29,12 +27,11 @@ class Logistic(Learner, frozen=True, tag="logistic"):
 
         imputer, scaler = SimpleImputer(keep_empty_features=True), StandardScaler(copy=False)
         regression = LogisticRegression(C=1 / self.penalty, max_iter=300)
-        with warnings.catch_warnings():
-            # Stopping short only shrinks the weights a little, and validation measures the result.
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            pipeline = make_pipeline(imputer, scaler, regression).fit(examples.features, examples.outcome)
+        # Stopping short only shrinks the weights a little, and validation measures the result.
+        warnings.filterwarnings("ignore", "lbfgs failed to converge", ConvergenceWarning)
+        pipeline = make_pipeline(imputer, scaler, regression).fit(examples.features, examples.outcome)
 
         weights = regression.coef_[0] / scaler.scale_
         intercept = float(regression.intercept_[0] - weights @ scaler.mean_)
         linear = Linear(intercept, tuple(weights.tolist()), tuple(imputer.statistics_.tolist()))
-        return Learned(linear, np.abs(regression.coef_[0]), pipeline.decision_function)
+        return Learned(linear, pipeline.decision_function)

@@ -15,7 +15,9 @@ _LARGEST = float(np.finfo(np.float32).max)
 
 class DecisionTree(Learner, frozen=True, tag="tree"):
     title = "Decision tree"
-    purpose = "Splits the rows by a few yes/no questions. Finds interactions, but ranks coarsely."
+    purpose = (
+        "Splits the rows by a few yes/no questions. Finds interactions by itself, but ranks in coarse steps."
+    )
 
     depth: Annotated[int, Param("Depth", "The longest chain of questions.", 1, 20, advanced=True)] = 6
     leaf_share: Annotated[
@@ -52,9 +54,7 @@ class DecisionTree(Learner, frozen=True, tag="tree"):
             right=tuple(np.where(leaf, own, nodes.children_right).tolist()),
             value=tuple(margin.tolist()),
         )
-        return Learned(
-            Trees((tree,)), fitted.feature_importances_, lambda x: margin[fitted.apply(_single(x))]
-        )
+        return Learned(Trees((tree,)), lambda x: margin[fitted.apply(_single(x))])
 
 
 def in_double_precision(threshold: float) -> float:

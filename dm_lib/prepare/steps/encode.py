@@ -52,8 +52,8 @@ class Encode(Step, frozen=True, tag="encode"):
     ignore_case: Annotated[bool, Param("Ignore letter case and outer spaces", advanced=True)] = True
 
     def describe(self) -> str:
-        how = {"one-hot": "one-hot", "target rate": "by target rate", "automatic": "as numbers"}
-        return f"Encode {listing(self.columns) or 'every text column'} {how[self.method]}"
+        how = {"one-hot": "One-hot encode", "target rate": "Target-encode", "automatic": "Encode"}
+        return f"{how[self.method]} {listing(self.columns, most=4) or 'every text column'}"
 
     def fit(self, training: Training) -> Fit:
         columns = training.pick(self.columns, lambda column: column.type == "text")

@@ -28,7 +28,7 @@ class Impute(Step, frozen=True, tag="impute"):
 
     def describe(self) -> str:
         fill = f"“{self.constant}”" if self.method == "constant" else f"the {self.method}"
-        return f"Fill gaps in {listing(self.columns) or 'every suitable column'} with {fill}"
+        return f"Impute {fill} in {listing(self.columns, most=4) or 'every suitable column'}"
 
     def fit(self, training: Training) -> Fit:
         columns = training.pick(self.columns, self._suits)
