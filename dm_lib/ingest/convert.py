@@ -8,7 +8,8 @@ from msgspec import structs
 
 from dm_lib.core import sql
 from dm_lib.core.db import Db, connect
-from dm_lib.core.errors import unknown
+from dm_lib.core.errors import UserError, unknown
+from dm_lib.core.finding import Finding
 from dm_lib.core.progress import Progress
 from dm_lib.core.table import Column, ColumnType, Relation, Table, fold, unique_names, write_parquet
 from dm_lib.ingest import findings, spellings
@@ -21,6 +22,7 @@ from dm_lib.ingest.survey import survey
 
 _MISFIT_COLUMNS = (Column("row", "integer"), Column("column", "text"), Column("text", "text"))
 _EXAMPLES = 5
+_BOOLEANS = (("false", "true"), ("False", "True"), ("FALSE", "TRUE"))
 _ROW_GROUP_CELLS = 4_000_000
 
 
@@ -51,11 +53,15 @@ def convert(cells: Cells, source: str, folder: Path, progress: Progress) -> Impo
             if not (cells.fields[index].name.strip() or wanted[index]) and tally.count("blank") == cells.rows
         ]
         kept = {names[index]: index for index in range(len(names)) if index not in empty}
+        if not kept:
+            raise UserError("The source has no column with a name or a value. Check that it holds a table.")
         plans = {name: planner.plan(index, wanted[index]) for name, index in kept.items()}
         progress(0.5, "Writing the table")
         table = _write(db, cells, plans, folder / "table.parquet")
         progress(0.95, "Counting missing values")
         readings, misfits = _reconcile(db, cells, plans, table, folder / "misfits.parquet")
+        guessed = [name for name, index in kept.items() if not (wanted[index] or cells.fields[index].type)]
+        serials = _serial_dates(db, table, [name for name in guessed if plans[name].type == "integer"])
     columns = tuple(structs.replace(c, description=cells.fields[kept[c.name]].description) for c in readings)
     given = [cells.fields[index].name for index in kept.values()]
     report = CollectionReport(
@@ -73,6 +79,7 @@ def convert(cells: Cells, source: str, folder: Path, progress: Progress) -> Impo
             *findings.about_lines(cells.set_aside),
             *(findings.about_names(given, table.names) if cells.options.header_line != 0 else ()),
             *findings.about_decimals(plans),
+            *serials,
             *(finding for c in columns for finding in findings.about_column(c, plans[c.name])),
         ),
         partial=cells.partial,
@@ -126,6 +133,7 @@ def _reconcile(
     if short := {name: plan for name, plan in plans.items() if filled[name] < plan.tally.filled}:
         misfits = Table.at(path, _MISFIT_COLUMNS, write_parquet(db, _misfits(cells, short), path))
         lost = _summarize(db, misfits)
+    booleans = _booleans(db, table)
     readings = [
         ColumnReading(
             name,
@@ -136,10 +144,34 @@ def _reconcile(
             missing=table.rows - filled[name],
             misfits=lost[name][0] if name in lost else 0,
             examples=lost[name][1] if name in lost else (),
+            booleans=booleans.get(name, ()),
         )
         for name, plan in plans.items()
     ]
     return readings, misfits
+
+
+def _booleans(db: Db, table: Table) -> dict[str, tuple[str, ...]]:
+    """The text columns that start with false or true, and their letter case, for a typed batch to copy."""
+    names = [column.name for column in table.columns if column.type == "text"]
+    firsts = ", ".join(f"any_value({sql.name(name)})" for name in names)
+    values = db.row(f"SELECT {firsts} FROM (FROM {table.sql} LIMIT 1000)") if names else ()
+    return {
+        name: pair for name, value in zip(names, values, strict=True) for pair in _BOOLEANS if value in pair
+    }
+
+
+def _serial_dates(db: Db, table: Table, names: Sequence[str]) -> list[Finding]:
+    """A finding for each of these integer columns whose values would all be recent days to a spreadsheet."""
+    tests = [f"min({c}) >= 36526 AND max({c}) <= 51136 AND min({c}) < max({c})" for c in map(sql.name, names)]
+    found = db.row(f"SELECT {', '.join(tests)} FROM (FROM {table.sql} LIMIT 1000)") if names else ()
+    return [
+        findings.finding(
+            "serial-dates", f"“{name}” holds numbers that could be dates from 2000 to 2040.", name
+        )
+        for name, serial in zip(names, found, strict=True)
+        if serial
+    ]
 
 
 def _misfits(cells: Cells, plans: dict[str, Plan]) -> str:

@@ -101,8 +101,14 @@ _CODES: dict[str, tuple[Severity, Aspect, str, str]] = {
         "A wrong guess garbles accented letters and symbols.",
         "If any look wrong, set the encoding in the import options, or save the file as UTF-8.",
     ),
-    "other-sheets": (
+    "serial-dates": (
         "note",
+        "accuracy",
+        "Spreadsheets store a date as its number of days since 1900.",
+        "If they are dates, set the column's type to date in the import options.",
+    ),
+    "other-sheets": (
+        "warning",
         "completeness",
         "One import reads one table.",
         "To read another, choose it as the sheet in the import options.",

@@ -31,15 +31,18 @@ def find_top(head: Head, expected: Sequence[ColumnReading]) -> tuple[Record, boo
 def _below_titles(head: Head) -> Record:
     """The first full record, unless a better row of labels follows it before the data starts."""
     top = next(record for record in head.records if _is_full(record, head))
+    # Above two columns, a detail such as “Rows, 100” looks like data, so it takes two such rows.
+    patience = 2 if head.width == 2 else 1
     for above, record in pairwise(head.records[head.records.index(top) :][:_FULL_TITLES]):
         labels, values = head.compare(record)
         apart = record.stands_apart(above)
-        if values and head.width > 2 and len(record.cells) == len(top.cells):
+        patience -= bool(values) and len(record.cells) == len(top.cells)
+        if not patience:
             break
         if values or not _is_full(record, head) or not (labels or apart):
             continue
         fits_better = len(top.cells) != head.width == len(record.cells)
-        # Above two columns, details such as “Author, Ann” fill a row as well as the names do.
+        # And a detail such as “Author, Ann” fills a row as well as the names do.
         after_details = head.width == 2 and labels and apart and record.cells != top.cells
         if record.filled > top.filled or fits_better or after_details:
             top = record

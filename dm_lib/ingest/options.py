@@ -22,6 +22,7 @@ class ColumnReading(Struct, frozen=True):
     missing: int = 0  # cells with no value in the table, misfits included
     misfits: int = 0  # cells that held something which did not fit the type
     examples: tuple[str, ...] = ()  # the commonest misfits
+    booleans: tuple[str, ...] = ()  # how a text column spells false and true, if it holds them
 
 
 class ReadOptions(Struct, frozen=True, kw_only=True):

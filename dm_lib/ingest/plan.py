@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
+from dm_lib.core import sql
 from dm_lib.core.table import SQL_TYPES, ColumnType, fold
 from dm_lib.ingest import spellings
 from dm_lib.ingest.cells import Cells, Field
@@ -72,6 +73,11 @@ class Planner:
             value = spellings.read_text(f"c{index}") if field.type == "text" else f"c{index}"
             return Plan(field.type, value, f"c{index}::VARCHAR", Tally())
         tally = self._tallies[index]
+        if field.type == "boolean" and wanted == "text" and (words := self._past(index).booleans):
+            false, true = map(sql.literal, words)
+            return Plan(
+                wanted, f"CASE c{index} WHEN TRUE THEN {true} WHEN FALSE THEN {false} END", text, tally
+            )
         if wanted == "boolean":
             return Plan(wanted, spellings.read_boolean(text), text, tally)
         if wanted in ("integer", "number") or (not wanted and _mostly(tally, "number", 0.5)):
@@ -89,7 +95,7 @@ class Planner:
     def _mark(self, index: int) -> tuple[DecimalMark, bool]:
         """The decimal mark, and whether the value of any cell rests on a mere guess at it."""
         tally = self._tallies[index]
-        if self._cells.fields[index].typed:
+        if self._cells.fields[index].typed and (tally.showing(".") or tally.open(".")):
             return ".", False
         if mark := _settle(tally, MARKS, self._options.decimal):
             return mark, False
@@ -115,7 +121,8 @@ class Planner:
             value = spellings.read_plain(text, mark, SQL_TYPES[kind], alone=_plain(tally, "number"))
         else:
             value = (spellings.read_number if kind == "number" else spellings.read_integer)(text, mark)
-        matters = not self._cells.fields[index].typed and (tally.showing(mark) or tally.open(*MARKS))
+        spelled = mark == "," or not self._cells.fields[index].typed or tally.open(",")
+        matters = spelled and (tally.showing(mark) or tally.open(*MARKS))
         doubt = "decimal" if guessed else None
         return Plan(kind, value, text, tally, decimal=mark if matters else None, doubt=doubt)
 

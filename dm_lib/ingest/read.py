@@ -120,6 +120,8 @@ def _refusing(path: Path) -> Iterator[None]:
         raise UserError(f"“{path.name}” {_DAMAGED}") from error
     except UnicodeError as error:
         raise UserError(f"“{path.name}” is not UTF-8 text. Set its encoding, or save it as UTF-8.") from error
+    except duckdb.IOException as error:
+        raise UserError(f"“{path.name}” cannot be imported: {error}. Check the file and the disk.") from error
     except OSError as error:
         raise UserError(
             f"“{path.name}” cannot be imported: {error.strerror}. Check the file and the disk."

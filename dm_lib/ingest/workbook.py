@@ -25,7 +25,7 @@ def workbook_cells(path: Path, folder: Path, options: ReadOptions, most_rows: in
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             sheets = _sheets(book)
-            sheet, rows = _first_filled(book, _wanted(sheets, options.sheet), most_rows)
+            sheet, rows = _first_table(book, _wanted(sheets, options.sheet), most_rows)
     except CalamineError as error:
         raise UserError(
             "The workbook is damaged or has a password. Open it in Excel and save it again without one."
@@ -66,13 +66,21 @@ def _wanted(sheets: list[str], name: str | None) -> list[str]:
     raise unknown("sheet", name, sheets)
 
 
-def _first_filled(
+def _first_table(
     book: CalamineWorkbook, sheets: list[str], most_rows: int | None
 ) -> tuple[str, Sequence[Sequence[object]]]:
+    """The first sheet with several rows and columns, which a cover note lacks, or else the tallest."""
+    filled = []
     for name in sheets:
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        if sheet.height > 1 and sheet.width > 1:
+            filled = [sheet]
+            break
         if sheet.height:
-            return name, sheet.to_python(skip_empty_area=False, nrows=most_rows and most_rows + 1)
+            filled.append(sheet)
+    if filled:
+        sheet = max(filled, key=lambda sheet: sheet.height)
+        return sheet.name, sheet.to_python(skip_empty_area=False, nrows=most_rows and most_rows + 1)
     what = f"The sheet “{sheets[0]}”" if len(sheets) == 1 else "Every sheet"
     raise UserError(f"{what} is empty. Choose a sheet or a file that holds the table.")
 

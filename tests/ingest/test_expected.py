@@ -75,3 +75,9 @@ def test_typed_formats_are_read_the_same_way(batch, tmp_path):
 def test_the_original_of_json_keeps_its_types(batch):
     result = batch('[{"code": 12, "count": "many", "flag": true}]', name="batch.json")
     assert (result.rows, result.original) == ([("12", None, "true")], [(12, "many", True)])
+
+
+def test_typed_booleans_take_the_spelling_of_the_training_text(load, tmp_path):
+    expected = load("k,flag\na,True\nb,False\n").report.columns
+    result = load(make_table(tmp_path, {"flag": [False, None, True]}).path, expected=expected)
+    assert result["flag"] == ["False", None, "True"]

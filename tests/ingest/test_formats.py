@@ -119,15 +119,15 @@ def test_a_workbook(load):
         [],
         [None, "code", "rate", "day", "at", "paid", "price", 2024],
         [None, "007", 1.234, date(2024, 2, 1), datetime(2024, 2, 1, 9, 30), True, "1,5", 5],
-        [None, 12, "n/a", date(2024, 3, 1), datetime(2024, 3, 1), False, "2,5", 6],
+        [None, 12, "n/a", date(2024, 3, 1), datetime(2024, 3, 1), False, 2, 6],
         [None, "Total", 1.234],
     ]
-    content = workbook(blank=[], sales=rows, other=[["x"], [1]])
+    content = workbook(blank=[], cover=[["Read me"], ["first"]], sales=rows, other=[["x"], [1]])
     result = load(content, "a.xlsx")
     assert result.names == ["code", "rate", "day", "at", "paid", "price", "2024"]
     assert result.rows == [
         ("007", 1.234, date(2024, 2, 1), datetime(2024, 2, 1, 9, 30), True, 1.5, 5),
-        ("12", None, date(2024, 3, 1), datetime(2024, 3, 1), False, 2.5, 6),
+        ("12", None, date(2024, 3, 1), datetime(2024, 3, 1), False, 2, 6),
     ]
     assert result.aside == [(1, "title"), (2, "empty"), (6, "total")]
     assert (result.report.options.sheet, result.report.options.header_line) == ("sales", 3)

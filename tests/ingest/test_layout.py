@@ -82,6 +82,7 @@ def test_closing_rows_can_be_kept(load):
         ("amount\n1,5\n2,25\n", ["amount"], 2),
         ("name\nAnn\nBo, Jr\nCy\nDi\n", ["name"], 4),
         ("a,b\n", ["a", "b"], 0),
+        ("a,b\nx,1\ny,2\n\nz,unknown\nw,3\n", ["a", "b"], 4),
         ("a,b\nx,1\n*y,2\n", ["a", "b"], 2),
         ("a,b,\n", ["a", "b"], 0),
     ],

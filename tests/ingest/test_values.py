@@ -171,3 +171,7 @@ def test_floats_come_back_exactly(column, numbers):
 def test_grouped_amounts_come_back_exactly(column, cents, marks):
     spelled = [f"{n / 100:,.2f}".translate(str.maketrans(",.", marks)) for n in cents]
     assert column(*spelled)["x"] == [n / 100 for n in cents]
+
+
+def test_numbers_that_could_be_spreadsheet_dates_are_reported(column):
+    assert (column(45306, 45325).codes, column(45306, 12).codes) == (["serial-dates"], [])
