@@ -18,9 +18,8 @@ RANK_CORRELATION = 0.999
 TOLERANCE = 0.01  # of a numeric target's typical distance from its median
 WITHIN = 0.95  # the share of rows that must be within the tolerance
 FORMULA_ROWS = 4_000
-FORMULA_COLUMNS = 300
-PAIRED = 8
-COMPARED = 60
+# How many of the most informative columns are searched at all, compared by size, and looked up in pairs.
+SEARCHED, COMPARED, PAIRED = 300, 60, 8
 
 
 class Leak(Struct, frozen=True):
@@ -35,6 +34,7 @@ def find_leaks(variables: Sequence[Variable], outcome: Outcome) -> tuple[Leak, .
     # An amount is often zero unless something happened, and a column may give away whether it did.
     happened = replace(outcome, values=(outcome.values != 0).astype(float), binary=True)
     often_zero = not outcome.binary and happened.values.mean() < 0.8 and _enough(happened, len(variables))
+    variables = variables[:SEARCHED]
     leaks = {}
     for variable in variables:
         if outcome.binary:
@@ -166,7 +166,7 @@ def _compares(a: Variable, b: Variable, outcome: Outcome) -> bool:
 
 def _formula(terms: dict[str, np.ndarray], y: np.ndarray, fitted: np.ndarray) -> list[str]:
     """The terms of a weighted sum that is fitted on some rows and matches `y` on the rest, if there is one."""
-    names = list(terms)[: min(FORMULA_COLUMNS, int(fitted.sum()) // 3)]
+    names = list(terms)[: int(fitted.sum()) // 3]
     if not names or (~fitted).sum() < 8:
         return []
     x = np.nan_to_num(np.column_stack([terms[name] for name in names]))  # a blank part of a total is zero

@@ -9,7 +9,7 @@ import numpy as np
 from dm_lib.core.table import Column
 from dm_lib.profile.sample import Variable, ranks
 
-SHUFFLED_ROWS = 200_000  # small samples are shuffled more often, up to `MOST_SHUFFLES` times
+SHUFFLED_ROWS = 30_000  # small samples are shuffled more often, up to `MOST_SHUFFLES` times
 MOST_SHUFFLES = 10
 
 

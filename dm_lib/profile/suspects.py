@@ -17,6 +17,7 @@ NO_DATE = {"0001-01-01", "1753-01-01", "1899-12-30", "1899-12-31", "1900-01-01",
 NO_DATE |= {"2099-12-31", "2999-12-31", "9999-01-01", "9999-12-31"}
 
 _CODE = re.compile(r"-?9+[789](\.9+)?|-?(7{3,}|8{3,})|-[1-9]0*")
+_JOINS = re.compile(r"(?<=[^\W\d])[\s_.'’-]+(?=[^\W\d])|(?<=[^\W\d])\.$")
 _YEAR = 365 * 86_400e6
 _MOST_OUTLIERS = 0.05
 
@@ -43,13 +44,14 @@ def _codes_at_start(numbers: Numbers) -> int:
         codes, near = numbers[:size], numbers[size : size + 5]
         if len(near) < 4 or not all(_CODE.fullmatch(f"{value:.15g}") for value in codes.values):
             continue
-        if (near.values.astype(float) // 1 % 10 == 9).sum() >= 3:
-            continue  # a price list: 19, 29, 49, 99
         code, nearest = float(codes.values[-1]), float(near.values[0])
+        if code > 0 and (np.unique(near.values // 1) % 10 == 9).sum() >= 3:
+            continue  # a price list: 19, 29, 49, 99
         gap, spacing = abs(nearest - code), abs(float(near.values[-1]) - nearest) / (len(near) - 1)
         far = gap > abs(float(numbers.values[-1]) - nearest) and (codes.rows > 1 or "999" in str(code))
-        heap = codes.counts.max() >= 5 * np.median(near.counts)
-        if far or (heap and (gap >= 5 * spacing or (size == 1 and code < 0 <= nearest))):
+        heap = codes.counts.max() >= 5 * np.median(near.counts) and gap >= 5 * spacing
+        lone_negative = size == 1 and code < 0 <= nearest and codes.rows >= 5 * near.counts.max()
+        if far or heap or lone_negative:
             return size
     return 0
 
@@ -63,9 +65,10 @@ def without_outliers(numbers: Numbers) -> slice:
         # A column of mostly zeros is judged by its other values.
         body = Numbers(numbers.values, np.where(numbers.counts > numbers.rows / 2, 0, numbers.counts))
     p5, p25, median, p75, p95 = body.quantiles([0.05, 0.25, 0.5, 0.75, 0.95])
-    most, spread = max(1, _MOST_OUTLIERS * body.rows), p75 - p25
-    low = _outliers_at_start(body, median, median - p25 + 1.5 * spread, median - p5, most)
-    high = _outliers_at_start(body[::-1], median, p75 - median + 1.5 * spread, p95 - median, most)
+    most = max(1, _MOST_OUTLIERS * body.rows)
+    reach = (p75 - p25) * (1.5 + 15 / body.rows**0.5)  # Tukey's, widened since few rows leave gaps by chance
+    low = _outliers_at_start(body, median, median - p25 + reach, median - p5, most)
+    high = _outliers_at_start(body[::-1], median, p75 - median + reach, p95 - median, most)
     return slice(low, len(numbers) - high)
 
 
@@ -110,6 +113,3 @@ def _plain(text: str) -> str:
     if not text.isascii():
         text = re.sub("(?<=[a-z])[\u0300-\u036f]+", "", unicodedata.normalize("NFKD", text))
     return _JOINS.sub("", text)
-
-
-_JOINS = re.compile(r"(?<=[^\W\d])[\s_.'’-]+(?=[^\W\d])|(?<=[^\W\d])\.$")

@@ -67,9 +67,12 @@ def histogram(found: Histogram, title: str, *, dates: bool = False) -> alt.Chart
         (low * scale, high * scale, n, bin_label(low, high, dates=dates))
         for (low, high), n in zip(pairwise(found.edges), found.counts, strict=True)
     ]
-    x = alt.X(
-        "low:Q", title=title, scale=alt.Scale(zero=False, nice=False), axis=alt.Axis(grid=False, tickCount=10)
+    first, second, last = found.edges[0], found.edges[1], found.edges[-1]
+    years = 1800 <= first < last <= 2200 and second - first >= 1
+    ticks = alt.Axis(
+        grid=False, tickCount=10, tickMinStep=second - first, format="d" if years else alt.Undefined
     )
+    x = alt.X("low:Q", title=title, scale=alt.Scale(zero=False, nice=False), axis=ticks)
     return _chart("rect", "low high rows label", rows, xOffset=0.5, x2Offset=-0.5).encode(
         x=_time("low", title) if dates else x,
         x2="high:Q",

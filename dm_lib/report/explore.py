@@ -72,11 +72,12 @@ def _extremes(measure: str, values: list[tuple[str, float | None]], style: Style
     if not known:
         return _NOTHING
     (low, lowest), (high, highest) = min(known), max(known)
-    among = " Rarer values are taken together." * any(label == OTHER for label, _ in values)
+    if any(label == OTHER for label, _ in values):
+        measure += ", among the commonest values"
     if low == high:
-        return Answer(f"{measure}: {cell_text(high, style)} in each group shown.{among}")
+        return Answer(f"{measure}: {cell_text(high, style)} throughout.")
     top, bottom = f"“{highest}” ({cell_text(high, style)})", f"“{lowest}” ({cell_text(low, style)})"
-    return Answer(f"{measure}: from {bottom} up to {top}.{among}")
+    return Answer(f"{measure}: highest for {top} and lowest for {bottom}.")
 
 
 def _distribution(found: results.Distribution) -> Section:

@@ -181,6 +181,10 @@ def test_numeric_placeholders(describe, rng, planted):
     assert found.column("x").outliers is None
 
 
+def test_measurements_that_end_in_nine_are_no_price_list(describe):
+    assert describe(x=[*np.arange(92, 900) / 10, 999, 999]).column("x").placeholders == (Frequency(999, 2),)
+
+
 def test_text_and_date_placeholders(describe):
     days = [date(1900, 1, 1), date(2020, 1, 1), date(2020, 2, 1), date(9999, 12, 31)]
     found = describe(word=["a", "Unknown", "?", "?"], day=days)

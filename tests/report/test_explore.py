@@ -54,7 +54,7 @@ def test_every_view_answers_and_draws_on_odd_tables(db, tmp_path, name, view):
 def test_a_pivot_grid_has_totals(db, tmp_path):
     table = make_table(tmp_path, {"a": ["x", "x", "y"], "b": ["p", "q", "p"], "n": [1, 2, 4]})
     answer, grid = explore_section(db, table, views.Pivot("a", "b", "n", "sum")).blocks
-    assert answer.text == "Sum of n: from “x” (3) up to “y” (4)."
+    assert answer.text == "Sum of n: highest for “y” (4) and lowest for “x” (3)."
     assert [heading.title for heading in grid.headings] == ["a", "p", "q", "All"]
     assert grid.rows == [("x", 1, 2, 3), ("y", 4, None, 4), ("All", 5, 2, 7)]
 
