@@ -1,6 +1,8 @@
 import os
 import uuid
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -29,3 +31,47 @@ def make_table(folder, columns):
     path = folder / f"{uuid.uuid4().hex}.parquet"
     pq.write_table(data, path)
     return Table.at(path, [Column(field.name, TYPES[field.type]) for field in data.schema], len(data))
+
+
+def customers(rows=1200, seed=0):
+    """Generated customers, whose response depends on `spend`, `region` and whether `age` is missing."""
+    rng = np.random.default_rng(seed)
+    spend, no_age = rng.lognormal(4, 0.7, rows).round(2), rng.random(rows) < 0.1
+    region = rng.choice(["North", "South", "East"], rows)
+    logit = 1.6 * (np.log(spend) - 4) + 0.9 * (region == "North") + no_age - 1.8
+    return pd.DataFrame(
+        {
+            "id": [f"C{seed}-{n:05}" for n in range(rows)],
+            "spend": spend,
+            "age": pd.Series(rng.integers(18, 90, rows), dtype="Int64").mask(no_age),
+            "region": region,
+            "shop": [f"shop {n}" for n in rng.integers(0, 30, rows)],
+            "bought": np.where(rng.random(rows) < 1 / (1 + np.exp(-logit)), "yes", "no"),
+        }
+    )
+
+
+def saved(frame, path, **options):
+    frame.to_csv(path, index=False, **options)
+    return path
+
+
+def trained(folder, frame, learner="logistic", key="id", settings=None):
+    """A project with one run on the frame, whose target is `bought`."""
+    from dm_lib.learn.registry import learners_named
+    from dm_lib.prepare.dataset import Dataset
+    from dm_lib.project.project import Project
+
+    project = Project.open(str(folder), create=True)
+    project.tables.import_file(saved(frame, folder.with_suffix(".csv")), "people")
+    project.tables.describe("people")
+    project.data.choose_target(Dataset("people"), "bought", key=key, settings=settings)
+    project.preparation.adopt()
+    project.modeling.train(learners_named(learner))
+    return project
+
+
+def scores_of(project, frame, folder, model=None):
+    candidate = project.modeling.candidate(model) if model else project.deployments.scorer
+    project.scoring.score_file(candidate, saved(frame, folder / "new.csv"), folder / "scored.parquet")
+    return pq.read_table(folder / "scored.parquet")["score"].to_numpy()

@@ -104,8 +104,10 @@ def _check(db: Db, query: str, tables: Mapping[str, Table]) -> None:
         kind = node.get("type")
         if "cte_map" in node and kind not in _QUERY_NODES:
             raise UserError(_ONLY_SELECT)
-        if kind == "BASE_TABLE" and fold(name := ".".join(node["qualified_name"]["path"])) not in known:
-            raise unknown("table", name, tables)
+        if kind == "BASE_TABLE":
+            name = ".".join(filter(None, (node[f"{part}_name"] for part in ("catalog", "schema", "table"))))
+            if fold(name) not in known:
+                raise unknown("table", name, tables)
         if kind == "TABLE_FUNCTION" and (name := node["function"]["function_name"]) not in _TABLE_FUNCTIONS:
             raise UserError(f"The function “{name}” cannot run here. Import the data, then query its table.")
 

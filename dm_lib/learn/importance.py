@@ -13,8 +13,8 @@ def reliance(
 ) -> dict[str, float]:
     """Each input's share of how far margins move when its features are shuffled, the largest first.
 
-    `features` is a random sample, and `origins` names the inputs behind each feature. Those of one input are shuffled together, so a
-    category counts the same whether it became one column or twenty.
+    `features` is a random sample, and `origins` names the inputs behind each of its columns. Those of one
+    input are shuffled together, so a category counts the same whether it became one column or twenty.
     """
     inputs = sorted(frozenset().union(*origins))
     size = max(_CELLS_TO_SCORE // (len(inputs) * len(origins)), _FEWEST_ROWS)

@@ -3,6 +3,13 @@
 import numpy as np
 from msgspec import Struct
 
+_LARGEST = float(np.finfo(np.float32).max)
+
+
+def bounded(features: np.ndarray) -> np.ndarray:
+    """The features within single precision's range, where neither squares nor sums overflow."""
+    return np.asarray(np.clip(features, -_LARGEST, _LARGEST))
+
 
 class Linear(Struct, frozen=True, tag="linear"):
     """A weighted sum, in which a missing feature counts as its `fill`."""
@@ -12,7 +19,7 @@ class Linear(Struct, frozen=True, tag="linear"):
     fill: tuple[float, ...]
 
     def margin(self, features: np.ndarray) -> np.ndarray:
-        filled = np.where(np.isnan(features), self.fill, features)
+        filled = np.where(np.isnan(features), self.fill, bounded(features))
         return np.asarray(filled @ np.array(self.weights) + self.intercept)
 
 

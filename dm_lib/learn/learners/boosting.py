@@ -1,5 +1,6 @@
 """Gradient-boosted trees, fitted by LightGBM."""
 
+import math
 import sys
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -9,6 +10,7 @@ from dm_lib.core.params import Param
 from dm_lib.learn.learner import Examples, Learned, Learner
 from dm_lib.model.predictor import Tree, Trees
 
+_ZERO = 1.0000000180025095e-35  # LightGBM reads anything this small, of either sign, as zero
 _PATIENCE = 30
 _FEW_TREES = 50  # used when too few rows are at hand to tell when to stop
 _ENOUGH_ROWS = 200_000  # from here on, refitting with the stopping rows gains too little to pay for
@@ -81,6 +83,8 @@ def _plain(root: dict[str, Any]) -> Tree:
             rows.append((0, 0.0, False, position, position, float(node["leaf_value"])))
             continue
         threshold = float(node["threshold"])
+        if threshold == -_ZERO:
+            threshold = math.nextafter(threshold, -math.inf)
         # Where training had no nulls, LightGBM reads one as zero.
         null_left = node["default_left"] if node["missing_type"] == "NaN" else threshold >= 0
         rows.append((node["split_feature"], threshold, null_left, len(nodes), len(nodes) + 1, 0.0))

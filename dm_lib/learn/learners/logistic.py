@@ -6,7 +6,7 @@ from typing import Annotated
 
 from dm_lib.core.params import Param
 from dm_lib.learn.learner import Examples, Learned, Learner
-from dm_lib.model.predictor import Linear
+from dm_lib.model.predictor import Linear, bounded
 
 
 class Logistic(Learner, frozen=True, tag="logistic"):
@@ -29,9 +29,11 @@ class Logistic(Learner, frozen=True, tag="logistic"):
         regression = LogisticRegression(C=1 / self.penalty, max_iter=300)
         # Stopping short only shrinks the weights a little, and validation measures the result.
         warnings.filterwarnings("ignore", "lbfgs failed to converge", ConvergenceWarning)
-        pipeline = make_pipeline(imputer, scaler, regression).fit(examples.features, examples.outcome)
+        pipeline = make_pipeline(imputer, scaler, regression).fit(
+            bounded(examples.features), examples.outcome
+        )
 
         weights = regression.coef_[0] / scaler.scale_
         intercept = float(regression.intercept_[0] - weights @ scaler.mean_)
         linear = Linear(intercept, tuple(weights.tolist()), tuple(imputer.statistics_.tolist()))
-        return Learned(linear, pipeline.decision_function)
+        return Learned(linear, lambda x: pipeline.decision_function(bounded(x)))

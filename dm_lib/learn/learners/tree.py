@@ -7,10 +7,9 @@ import numpy as np
 
 from dm_lib.core.params import Param
 from dm_lib.learn.learner import Examples, Learned, Learner
-from dm_lib.model.predictor import Tree, Trees
+from dm_lib.model.predictor import Tree, Trees, bounded
 
 _PRIOR_ROWS = 10  # pull each leaf towards the overall rate, so that none claims certainty
-_LARGEST = float(np.finfo(np.float32).max)
 
 
 class DecisionTree(Learner, frozen=True, tag="tree"):
@@ -59,7 +58,7 @@ class DecisionTree(Learner, frozen=True, tag="tree"):
 
 def in_double_precision(threshold: float) -> float:
     """The threshold that splits doubles as scikit-learn does, which rounds them to single precision first."""
-    if threshold >= _LARGEST:
+    if threshold >= float(np.finfo(np.float32).max):
         return float(np.finfo(np.float64).max)
     below = np.float32(threshold)
     if float(below) > threshold:
@@ -69,4 +68,4 @@ def in_double_precision(threshold: float) -> float:
 
 
 def _single(features: np.ndarray) -> np.ndarray:
-    return np.asarray(np.clip(features, -_LARGEST, _LARGEST), np.float32)
+    return bounded(features).astype(np.float32)

@@ -1,0 +1,122 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from dm_lib.core.errors import UserError
+from dm_lib.evaluate.economics import Economics
+from dm_lib.learn.registry import learners_named
+from dm_lib.prepare.dataset import Dataset, Join
+from dm_lib.project.project import Project
+from tests.support import customers, saved, scores_of, trained
+
+NEW = customers(400, seed=1)
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    project = trained(tmp_path_factory.mktemp("scoring") / "p", customers(3000), "auto")
+    project.business.update(economics=Economics(cost=5, value=20))
+    project.deployments.deploy(project.modeling.candidate("boosting"))
+    return project
+
+
+@pytest.fixture
+def project(original, tmp_path):
+    """A copy, which also shows that a project can be moved."""
+    return Project(shutil.copytree(original.folder, tmp_path / "moved [2]"))
+
+
+def score_text(project, folder, text):
+    (folder / "in.csv").write_text(text)
+    project.scoring.score_file(project.deployments.scorer, folder / "in.csv", folder / "out.csv")
+    return (folder / "out.csv").read_text().splitlines()
+
+
+@pytest.mark.parametrize("model", ["logistic", "tree", "boosting"])
+def test_order_case_and_company_do_not_change_a_score(project, tmp_path, model):
+    expected = scores_of(project, NEW, tmp_path, model)
+    altered = NEW.assign(region=NEW.region.str.upper() + " ").rename(columns=str.upper).iloc[::-1, ::-1]
+    np.testing.assert_allclose(scores_of(project, altered, tmp_path, model), expected[::-1], atol=1e-12)
+    lone = np.flatnonzero(NEW.age.isna())[0]
+    assert scores_of(project, NEW.iloc[[lone]], tmp_path, model) == pytest.approx([expected[lone]], abs=1e-12)
+
+
+def test_another_way_of_saving_gives_the_same_scores(project, tmp_path):
+    path = saved(NEW, tmp_path / "german.csv", sep=";", decimal=",", encoding="utf-16")
+    project.scoring.score_file(project.deployments.scorer, path, tmp_path / "out.csv")
+    assert list(pd.read_csv(tmp_path / "out.csv").score) == pytest.approx(scores_of(project, NEW, tmp_path))
+
+
+def test_rows_come_back_as_they_were_spelled(project, tmp_path):
+    header, row = score_text(project, tmp_path, "id,spend,age,region,shop,Score\n007,1.50,NA,Mars,,x\n")
+    assert header == "id,spend,age,region,shop,score_input,score"
+    assert row.startswith("007,1.50,NA,Mars,,x,0.")
+
+
+def test_no_rows_give_only_a_header(project, tmp_path):
+    assert score_text(project, tmp_path, "spend,age,region,shop\n") == ["spend,age,region,shop,score"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("spend,region,shop\n1,a,b\n", "lacks “age”"), ("spend,age,region,shop\n1,old,a,b\n", "“age”.*“old”")],
+)
+def test_a_missing_or_unreadable_column_is_refused_by_name(project, tmp_path, text, cause):
+    with pytest.raises(UserError, match=cause):
+        score_text(project, tmp_path, text)
+    assert not (tmp_path / "out.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("batch", "level"),
+    [
+        (NEW, "fine"),
+        (NEW.assign(region=NEW.region.str.lower()), "fine"),
+        (NEW.assign(spend=NEW.spend * 100), "fix the feed"),
+        (NEW.assign(age="old"), "fix the feed"),
+        (NEW.drop(columns="age"), "fix the feed"),
+        (NEW.assign(spend=NEW.spend * 2.5).drop(columns="bought"), "retrain"),
+    ],
+)
+def test_a_batch_gets_its_verdict(project, tmp_path, batch, level):
+    assert project.monitoring.check(saved(batch, tmp_path / "b.csv")).body.verdict.level == level
+
+
+def test_a_batch_counts_once_and_its_contact_list_is_the_best_rows(project, tmp_path):
+    entry = project.monitoring.check(saved(NEW, tmp_path / "b.csv"))
+    assert project.monitoring.check(saved(NEW, tmp_path / "again.csv", sep=";")) == entry
+    project.monitoring.export(entry.body, tmp_path / "list.csv", contacts_only=True)
+    scores = scores_of(project, NEW, tmp_path)
+    wanted = sorted(scores[scores >= project.deployments.live.body.policy.cutoff], reverse=True)
+    assert wanted and list(pd.read_csv(tmp_path / "list.csv").score) == pytest.approx(wanted)
+
+
+def test_new_economics_and_new_models_leave_what_is_live_alone(project, tmp_path):
+    live, before = project.deployments.live, scores_of(project, NEW, tmp_path)
+    project.business.update(economics=Economics(cost=12, value=20))
+    project.modeling.train(learners_named("tree"))
+    assert project.evaluation.policy(project.deployments.scorer).cutoff > live.body.policy.cutoff
+    assert project.deployments.live == live and project.deployments.stale
+    assert list(scores_of(project, NEW, tmp_path)) == list(before)
+
+
+def test_a_join_is_replayed_from_the_stored_table_or_a_fresh_one(tmp_path):
+    everyone, project = customers(1500), Project.open(str(tmp_path / "p"), create=True)
+    mailed, spending = everyone.drop(columns="spend"), everyone[["id", "spend"]]
+    project.tables.import_file(saved(mailed[:1200], tmp_path / "mailed.csv"))
+    project.tables.import_file(saved(spending[::-1], tmp_path / "spending.csv"))
+    project.data.choose_target(Dataset("mailed", (Join("spending", on="id"),)), "bought", key="id")
+    project.preparation.adopt()
+    model = project.modeling.train(learners_named("logistic"))
+    assembled = scores_of(project, everyone[1200:], tmp_path)
+    assert list(scores_of(project, mailed[1200:], tmp_path)) == list(assembled)
+
+    fresh = {"spending": saved(spending.assign(spend=spending.spend * 2), tmp_path / "fresh.csv")}
+    project.scoring.score_file(model, tmp_path / "new.csv", tmp_path / "out.csv", fresh)
+    assert (pd.read_csv(tmp_path / "out.csv").score > assembled).all()
+
+    project.tables.import_file(saved(pd.concat([spending, spending[:2]]), tmp_path / "spending.csv"))
+    with pytest.raises(UserError, match="would multiply rows"):
+        scores_of(project, mailed, tmp_path)
