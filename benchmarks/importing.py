@@ -1,6 +1,7 @@
 """Import against pandas, whole process: python benchmarks/importing.py [ROWS ...]"""
 
 import re
+import shutil
 import sys
 
 from timing import DATA, WORK, customers, timed
@@ -36,7 +37,8 @@ def with_footnote(path):
     """The same rows with a closing remark, which sends the file through Python's parser."""
     out = path.with_suffix(".footnote.csv")
     if not out.exists():
-        out.write_bytes(path.read_bytes() + b"\nSource: generated\n")
+        with shutil.copyfile(path, out).open("a") as file:
+            file.write("\nSource: generated\n")
     return out
 
 

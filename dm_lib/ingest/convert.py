@@ -1,9 +1,11 @@
 """From a grid of cells to a typed table, with its misfits and its report."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import duckdb
 from msgspec import structs
 
 from dm_lib.core import sql
@@ -18,7 +20,7 @@ from dm_lib.ingest.limits import check_width
 from dm_lib.ingest.options import ColumnReading, ReadOptions
 from dm_lib.ingest.plan import Plan, Planner, agreed, as_text
 from dm_lib.ingest.report import CollectionReport
-from dm_lib.ingest.survey import survey
+from dm_lib.ingest.survey import Survey, Tally
 
 _MISFIT_COLUMNS = (Column("row", "integer"), Column("column", "text"), Column("text", "text"))
 _EXAMPLES = 5
@@ -45,46 +47,98 @@ def convert(cells: Cells, source: str, folder: Path, progress: Progress) -> Impo
         # The search for repeated expressions finds none, and takes seconds with thousands of columns.
         db.run("SET memory_limit = '2GB'; SET disabled_optimizers = 'common_subexpressions,common_aggregate'")
         progress(0, "Checking every value")
-        tallies = survey(db, cells, texts)
-        planner = Planner(cells, names, tallies)
-        empty = [
-            index
-            for index, tally in tallies.items()
-            if not (cells.fields[index].name.strip() or wanted[index]) and tally.count("blank") == cells.rows
-        ]
-        kept = {names[index]: index for index in range(len(names)) if index not in empty}
-        if not kept:
-            raise UserError("The source has no column with a name or a value. Check that it holds a table.")
-        plans = {name: planner.plan(index, wanted[index]) for name, index in kept.items()}
+        survey = Survey(db, cells, texts)
+
+        def finish(tallies: dict[int, Tally], rows: str) -> Imported:
+            planner = Planner(cells, names, tallies)
+            kept = _kept_columns(cells, names, wanted, tallies)
+            plans = {name: planner.plan(index, wanted[index]) for name, index in kept.items()}
+            table = _write(db, replace(cells, sql=rows), plans, folder / "table.parquet")
+            progress(0.95, "Counting missing values")
+            readings, misfits = _reconcile(db, cells, plans, table, folder / "misfits.parquet")
+            guessed = [
+                name for name, index in kept.items() if not (wanted[index] or cells.fields[index].type)
+            ]
+            found = (
+                *(
+                    finding
+                    for column in readings
+                    for finding in findings.about_column(column, plans[column.name])
+                ),
+                *findings.about_decimals(plans),
+                *_serial_dates(db, table, [name for name in guessed if plans[name].type == "integer"]),
+            )
+            report = _report(cells, source, kept, readings, found)
+            return Imported(table, report, misfits, _original(cells, planner, kept))
+
+        # Token tallies cannot show misfits, which a wanted type can bring even among plain values.
+        if (presumed := survey.presumed()) and all(
+            _holds(wanted[i], tally) for i, tally in presumed[0].items()
+        ):
+            with suppress(duckdb.InvalidInputException):
+                return finish(*presumed)
+        tallies = survey.counted()
         progress(0.5, "Writing the table")
-        table = _write(db, cells, plans, folder / "table.parquet")
-        progress(0.95, "Counting missing values")
-        readings, misfits = _reconcile(db, cells, plans, table, folder / "misfits.parquet")
-        guessed = [name for name, index in kept.items() if not (wanted[index] or cells.fields[index].type)]
-        serials = _serial_dates(db, table, [name for name in guessed if plans[name].type == "integer"])
-    columns = tuple(structs.replace(c, description=cells.fields[kept[c.name]].description) for c in readings)
-    given = [cells.fields[index].name for index in kept.values()]
-    report = CollectionReport(
+        return finish(tallies, cells.sql)
+
+
+def _holds(wanted: ColumnType | None, tally: Tally) -> bool:
+    """Whether every cell of this one form is sure to fit the type."""
+    (form,) = tally.forms
+    if form.kind == "number" and wanted in ("integer", "number"):
+        return wanted == "number" or not form.fine
+    return wanted in (None, "text") or (form.kind == "date" and wanted in ("date", "timestamp"))
+
+
+def _kept_columns(
+    cells: Cells, names: Sequence[str], wanted: Sequence[ColumnType | None], tallies: dict[int, Tally]
+) -> dict[str, int]:
+    """The position of each column that has a name, a value or a wanted type."""
+    kept = {
+        names[index]: index
+        for index, field in enumerate(cells.fields)
+        if field.name.strip()
+        or wanted[index]
+        or index not in tallies
+        or tallies[index].count("blank") < cells.rows
+    }
+    if not kept:
+        raise UserError("The source has no column with a name or a value. Check that it holds a table.")
+    return kept
+
+
+def _report(
+    cells: Cells,
+    source: str,
+    kept: dict[str, int],
+    readings: Sequence[ColumnReading],
+    found: Iterable[Finding],
+) -> CollectionReport:
+    fields = [cells.fields[index] for index in kept.values()]
+    columns = tuple(
+        structs.replace(c, description=f.description) for c, f in zip(readings, fields, strict=True)
+    )
+    renamed = findings.about_names([field.name for field in fields], list(kept))
+    return CollectionReport(
         source=source,
         format=cells.format,
         options=_understood(cells.options, columns),
         columns=columns,
-        rows=table.rows,
+        rows=cells.rows,
         sheets=cells.sheets,
         set_aside=cells.set_aside,
-        empty_columns=tuple(index + 1 for index in empty),
+        empty_columns=tuple(
+            index + 1 for index in sorted(set(range(len(cells.fields))) - set(kept.values()))
+        ),
         lines=cells.lines,
         findings=(
             *cells.findings,
             *findings.about_lines(cells.set_aside),
-            *(findings.about_names(given, table.names) if cells.options.header_line != 0 else ()),
-            *findings.about_decimals(plans),
-            *serials,
-            *(finding for c in columns for finding in findings.about_column(c, plans[c.name])),
+            *(renamed if cells.options.header_line != 0 else ()),
+            *found,
         ),
         partial=cells.partial,
     )
-    return Imported(table, report, misfits, _original(cells, planner, kept))
 
 
 def _wanted_types(names: Sequence[str], options: ReadOptions) -> list[ColumnType | None]:

@@ -5,7 +5,7 @@ import pytest
 from dm_lib.core.errors import UserError
 
 pytestmark = pytest.mark.usefixtures("either_route")
-MANY = "".join(f"{n},{n}\n" for n in range(60_000))
+MANY = "".join(f"{n},{n}\n" for n in range(80_000))
 
 
 def test_an_extra_field_in_the_last_row_is_named(load):
@@ -37,6 +37,21 @@ def test_a_row_that_starts_with_a_hash_is_data(load):
 @pytest.mark.parametrize(("late", "value"), [("1.7", 1.7), ("007", "007")])
 def test_a_late_value_decides_the_type(load, late, value):
     assert load(f"a,b\n{MANY}1,{late}\n").rows[-1] == (1, value)
+
+
+@pytest.mark.parametrize(
+    ("usual", "late", "types", "misfit"),
+    [
+        ("2024-01-31", "2024-02-30", {}, True),
+        ("1.5", "none given", {}, True),
+        ("1.5", "2", {"b": "integer"}, False),
+        ("word", "  ", {}, False),
+    ],
+)
+def test_a_late_value_is_checked(load, usual, late, types, misfit):
+    result = load("a,b\n" + f"1,{usual}\n1,\n" * 40_000 + f"1,{late}\n", types=types)
+    assert ((80_000, "b", late) in result.misfits) == misfit
+    assert result.report.columns[1].missing == (80_000 if types else 40_001)
 
 
 @pytest.mark.parametrize("dates", [("01/02/24", "03/04/24"), ("01/02/2024", "12/11/2024")])
