@@ -11,6 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 WORK = Path(os.environ.get("DM_BENCH_WORK", ROOT / "benchmarks" / ".work"))
 DATA = Path(os.environ.get("DM_TEST_DATA", ROOT.parent / "shared" / "data"))
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed program has its bytecode
 DM = [sys.executable, "-m", "dm_lib.cli.main"]
 
 

@@ -5,7 +5,9 @@ from pathlib import Path
 
 import streamlit as st
 
+from dm_lib.ingest.read import preview_file
 from dm_lib.monitor.drift import worst_first
+from dm_lib.project.intake import Delivery
 from dm_lib.project.modeling import Candidate
 from dm_lib.project.project import Project
 from dm_lib.project.work import CheckBatch, Deploy, ReportDrift
@@ -15,6 +17,7 @@ from dm_lib.store.records import Batch, Deployment
 from dm_lib.ui import jobs, navigation, transfers
 from dm_lib.ui.messages import md, refusals
 from dm_lib.ui.models import cautions
+from dm_lib.ui.reading import previewed
 from dm_lib.ui.sections import show
 
 
@@ -74,10 +77,13 @@ def _new_batch(project: Project, live: Entry[Deployment]) -> None:
         md(f"The file needs the model’s columns. If it also has “{target}”, the outcomes are checked too.")
     )
     with refusals():
-        path = transfers.file_chooser(project, "batch", "New batch")
-        if path and st.button("Score and check", type="primary"):
+        if not (path := transfers.file_chooser(project, "batch", "New batch")):
+            return
+        clicked = st.button("Score and check", type="primary")
+        options, _ = previewed(transfers.identity(path), partial(preview_file, path))
+        if clicked:
             transfers.clear("batch")
-            jobs.start(project, CheckBatch(str(path)))
+            jobs.start(project, CheckBatch(Delivery(str(path), options)))
 
 
 def _pick_batch(project: Project, live: Entry[Deployment]) -> Entry[Batch]:
@@ -112,7 +118,7 @@ def _batch(project: Project, live: Entry[Deployment]) -> None:
         column = st.selectbox(
             "Column", columns, format_func=lambda c: c.label, key=f"drift {entry.id}", width=360
         )
-        show(column_drift_section(project.deployments.reference(live.body), column))
+        show(column_drift_section(project.deployments.reference(live.body), column), folded=True)
 
 
 def _evidently(project: Project, live: Entry[Deployment]) -> None:

@@ -56,6 +56,12 @@ def saved(frame, path, **options):
     return path
 
 
+def delivered(frame, path, **options):
+    from dm_lib.project.intake import Delivery
+
+    return Delivery(str(saved(frame, path, **options)))
+
+
 def trained(folder, frame, learner="logistic", key="id", settings=None):
     """A project with one run on the frame, whose target is `bought`."""
     from dm_lib.learn.registry import learners_named
@@ -73,5 +79,5 @@ def trained(folder, frame, learner="logistic", key="id", settings=None):
 
 def scores_of(project, frame, folder, model=None):
     candidate = project.modeling.candidate(model) if model else project.deployments.scorer
-    project.scoring.score_file(candidate, saved(frame, folder / "new.csv"), folder / "scored.parquet")
+    project.scoring.score_file(candidate, delivered(frame, folder / "new.csv"), folder / "scored.parquet")
     return pq.read_table(folder / "scored.parquet")["score"].to_numpy()

@@ -2,10 +2,20 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
-from dm_lib.cli.terminal import emit, file_argument, json_option, pairs, project_option, say, show_progress
+from dm_lib.cli.terminal import (
+    emit,
+    file_argument,
+    json_option,
+    pairs,
+    project_option,
+    reading_options,
+    say,
+    show_progress,
+)
 from dm_lib.core.words import count
 
 NEEDS_ACTION = 3
@@ -15,7 +25,7 @@ source_option = click.option(
     "fresh",
     multiple=True,
     metavar="NAME=FILE",
-    callback=lambda _, __, values: {name: Path(file) for name, file in pairs(values).items()},
+    callback=lambda _, __, values: pairs(values),
     help="A fresh file for a joined table. Default: the project’s latest version.",
 )
 
@@ -40,16 +50,25 @@ def deploy(project: str, model: str | None, as_json: bool) -> None:
 @click.option("--model", metavar="M", help="Default: the deployed model, or else the selected one.")
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="Its suffix sets the format.")
 @source_option
+@reading_options
 @json_option
 def score(
-    file: Path, project: str, model: str | None, out: Path, fresh: dict[str, Path], as_json: bool
+    file: Path,
+    project: str,
+    model: str | None,
+    out: Path,
+    fresh: dict[str, str],
+    as_json: bool,
+    **reading: Any,
 ) -> None:
     """Write FILE’s rows, in order, plus their score."""
+    from dm_lib.ingest.options import ReadOptions
+    from dm_lib.project.intake import Delivery
     from dm_lib.project.project import Project
 
-    opened = Project.open(project)
+    opened, delivery = Project.open(project), Delivery(str(file), ReadOptions(**reading), fresh)
     candidate = opened.modeling.candidate(model) if model else opened.deployments.scorer
-    scored = opened.scoring.score_file(candidate, file, out, fresh, show_progress)
+    scored = opened.scoring.score_file(candidate, delivery, out, show_progress)
     for remark in scored.remarks:
         say(remark)
     document = {"model": candidate.name, "rows": scored.rows, "out": out, "remarks": scored.remarks}
@@ -63,6 +82,7 @@ def score(
 @click.option("--out", type=click.Path(path_type=Path), help="Also write the scored rows.")
 @click.option("--html", type=click.Path(path_type=Path), metavar="OUT", help="Also write Evidently’s report.")
 @source_option
+@reading_options
 @json_option
 def monitor(
     file: Path,
@@ -70,8 +90,9 @@ def monitor(
     name: str | None,
     out: Path | None,
     html: Path | None,
-    fresh: dict[str, Path],
+    fresh: dict[str, str],
     as_json: bool,
+    **reading: Any,
 ) -> None:
     """Score FILE as a batch, record it, and give a verdict on its drift.
 
@@ -80,15 +101,17 @@ def monitor(
     from msgspec import to_builtins
 
     from dm_lib.core.output import check_destination
+    from dm_lib.ingest.options import ReadOptions
+    from dm_lib.project.intake import Delivery
     from dm_lib.project.project import Project
 
-    opened = Project.open(project)
+    opened, delivery = Project.open(project), Delivery(str(file), ReadOptions(**reading), fresh)
     if out:
         check_destination(out)
     if not opened.deployments.live:
         opened.deployments.deploy(opened.modeling.require_selected(), show_progress)
         say(f"Nothing was deployed, so {opened.deployments.scorer.name} now is.")
-    entry = opened.monitoring.check(file, name, fresh, show_progress)
+    entry = opened.monitoring.check(delivery, name, show_progress)
     batch = entry.body
     for remark in batch.remarks:
         say(remark)

@@ -20,6 +20,7 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
     """Options that override the guesses about FILE, named after the fields of `ReadOptions`."""
     options = [
         click.option("--sheet", help="The sheet of a workbook, or the file in an archive."),
+        click.option("--quote", help="The quotation mark; empty if nothing is quoted."),
         click.option("--encoding", help="Such as utf-8 or cp1252."),
         click.option("--separator", callback=_tab, help="The character between fields, or “tab”."),
         click.option(
@@ -29,6 +30,9 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 01/02/2024."),
         click.option(
             "--keep-trailing", is_flag=True, help="Keep closing rows that look like totals or notes."
+        ),
+        click.option(
+            "--skip-malformed", is_flag=True, help="Set aside rows with the wrong number of fields."
         ),
         click.option(
             "--type", "types", multiple=True, metavar="COLUMN=TYPE", callback=_types, help="Set a type."

@@ -1,6 +1,7 @@
 """The profile of a table: exact statistics for each column, and what looks wrong."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from msgspec import structs
@@ -8,7 +9,7 @@ from msgspec import structs
 from dm_lib.core import sql
 from dm_lib.core.db import Db
 from dm_lib.core.progress import Progress, silent
-from dm_lib.core.table import Relation
+from dm_lib.core.table import Column, Relation
 from dm_lib.profile import checks, columns, counts
 from dm_lib.profile.counts import Numbers
 from dm_lib.profile.summary import ColumnProfile, Profile
@@ -41,12 +42,15 @@ def _describe_each(
     """Each column, and for a measurement its values in a fixed sample of the rows."""
     chosen = np.random.default_rng(0).choice(rows, min(rows, VIF_ROWS), replace=False)
     ordered = [column for column in relation.columns if column.numeric or column.temporal]
-    for batch in counts.batches(ordered, rows, counts.NUMBER_CELLS):
-        fetched = counts.fetch_numbers(db, relation, batch)
-        for column in batch:
-            sample = counts.as_floats(fetched[0][chosen])
-            described = columns.describe_numbers(column, Numbers.of(fetched.pop(0)), rows)
-            yield described, _measurements(described, sample)
+
+    def describe(column: Column, fetched: np.ndarray) -> tuple[ColumnProfile, np.ndarray | None]:
+        sample = counts.as_floats(fetched[chosen])
+        described = columns.describe_numbers(column, Numbers.of(fetched), rows)
+        return described, _measurements(described, sample)
+
+    with ThreadPoolExecutor() as pool:  # NumPy sorts on one core, but lets go of the interpreter
+        for batch in counts.batches(ordered, rows, counts.NUMBER_CELLS):
+            yield from pool.map(describe, batch, counts.fetch_numbers(db, relation, batch))
     others = [column for column in relation.columns if not (column.numeric or column.temporal)]
     for batch in counts.batches(others, rows, counts.TEXT_CELLS):
         for column, texts in zip(batch, counts.count_texts(db, relation, batch, rows), strict=True):

@@ -84,6 +84,11 @@ class ColumnProfile(Struct, frozen=True, kw_only=True):
         """One value in every row. One value among blanks is a flag, and says something."""
         return self.distinct == 1 and not self.missing
 
+    @property
+    def dull(self) -> bool:
+        """Whether a chart of it shows nothing."""
+        return self.kind in ("identifier", "free text") or self.distinct < 2
+
 
 class Profile(Struct, frozen=True, kw_only=True):
     rows: int

@@ -10,6 +10,7 @@ from dm_lib.profile.notes import ColumnNote
 from dm_lib.profile.pins import Pin, TargetRate
 from dm_lib.profile.rules import Allowed, Range, Unique
 from dm_lib.profile.views import Bar
+from dm_lib.project.intake import Delivery
 from dm_lib.project.project import Project
 from dm_lib.store.records import Demo
 
@@ -64,4 +65,4 @@ def build_demo(project: Project, progress: Progress = silent, settings: DemoSett
         project.deployments.deploy(best, part(progress, 0.72, 0.76))
         for n, (name, path) in enumerate(files.batches.items()):
             progress(0.76 + 0.24 * n / len(files.batches), f"Scoring the mailing of {name}")
-            project.monitoring.check(path, name)
+            project.monitoring.check(Delivery(str(path)), name)

@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct, field
+from msgspec.structs import replace
+
 from dm_lib.core.db import Db
 from dm_lib.core.errors import UserError, unknown
 from dm_lib.core.progress import Progress
@@ -16,6 +19,20 @@ from dm_lib.store.records import Source
 
 MOST_UNREADABLE = 0.05
 """A column no longer parses when this share of its values fails, beyond the share that did in training."""
+
+_WORTH_A_REMARK = ("ambiguous-dates", "ambiguous-decimal", "closing-rows", "malformed-rows", "other-sheets")
+
+
+class Delivery(Struct, frozen=True):
+    """A file of new rows, how to read it, and any fresh files that stand in for joined tables."""
+
+    path: str
+    options: ReadOptions = ReadOptions()
+    fresh: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return Path(self.path).name
 
 
 @dataclass(frozen=True)
@@ -70,28 +87,26 @@ class Schema:
 
 
 def take_in(
-    db: Db,
-    schema: Schema,
-    path: Path,
-    folder: Path,
-    tables: Mapping[str, Table],
-    fresh: Mapping[str, Path],
-    progress: Progress,
+    db: Db, schema: Schema, delivery: Delivery, folder: Path, tables: Mapping[str, Table], progress: Progress
 ) -> Intake:
     """Read the file, and replay the table steps if it lacks inputs that they add.
 
-    Those steps read the `fresh` files, where given, and otherwise the project's `tables`.
+    Those steps read the fresh files, where given, and otherwise the project's `tables`.
     """
-    readings = schema.readings
+    readings, fresh = schema.readings, delivery.fresh
     options = ReadOptions(expected=tuple(reading for reading, _ in readings.values()))
-    imported = read_file(path, _subfolder(folder), options, progress)
-    rows, remarks = imported.table, []
+    own = replace(delivery.options, expected=options.expected)
+    imported = read_file(Path(delivery.path), _subfolder(folder), own, progress)
+    rows = imported.table
+    remarks = [finding.message for finding in imported.report.findings if finding.code in _WORTH_A_REMARK]
     joined = schema.dataset.sources[1:]
     for name in fresh:
         if name not in joined:
             raise unknown("joined table", name, joined)
     if _replayable(schema, rows):
-        read = {name: read_file(file, _subfolder(folder), options).table for name, file in fresh.items()}
+        read = {
+            name: read_file(Path(file), _subfolder(folder), options).table for name, file in fresh.items()
+        }
         assembly = schema.dataset.assemble(db, rows, {**tables, **read})
         file = folder / "assembled.parquet"
         rows = Table.at(file, assembly.rows.columns, write_parquet(db, assembly.query, file))

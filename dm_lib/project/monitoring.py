@@ -1,6 +1,5 @@
 """Batches: each is scored by the live model, held against its reference, and given a verdict."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +19,7 @@ from dm_lib.monitor.evidently_report import report_html
 from dm_lib.monitor.reference import SCORE_COLUMN
 from dm_lib.monitor.verdict import Delivered, judge
 from dm_lib.project.deployment import Deployments, draw_sample, watched
+from dm_lib.project.intake import Delivery
 from dm_lib.project.modeling import Modeling
 from dm_lib.project.scoring import Scoring
 from dm_lib.store.catalog import Catalog, Entry
@@ -55,25 +55,19 @@ class Monitoring:
     def drift(self, batch: Batch) -> Drift:
         return self._files.load(batch.drift_file, Drift)
 
-    def check(
-        self,
-        path: Path,
-        name: str | None = None,
-        fresh: Mapping[str, Path] | None = None,
-        progress: Progress = silent,
-    ) -> Entry[Batch]:
+    def check(self, delivery: Delivery, name: str | None = None, progress: Progress = silent) -> Entry[Batch]:
         """Score and record a batch. The same rows, loaded again, give their first record."""
         if not (live := self._deployments.live):
             raise UserError("No model is deployed. Deploy one on the Deployment page, or with “dm deploy”.")
         deployment, candidate = live.body, self._deployments.scorer
         model = self._modeling.model(candidate)
         with connect() as db, self._files.scratch() as folder:
-            intake = self._scoring.take_in(db, candidate, path, folder, fresh, part(progress, 0, 0.35))
+            intake = self._scoring.take_in(db, candidate, delivery, folder, part(progress, 0, 0.35))
             if not intake.rows.rows:
-                raise UserError(f"“{path.name}” has no rows. Load a batch that has some.")
+                raise UserError(f"“{delivery.name}” has no rows. Load a batch that has some.")
             if len(intake.absent) == len(model.recipe.inputs):
                 raise UserError(
-                    f"“{path.name}” has none of the model’s columns. Check that it is the right file."
+                    f"“{delivery.name}” has none of the model’s columns. Check that it is the right file."
                 )
             digest = _digest(db, intake.rows)
             if earlier := self._recorded(live, digest):
@@ -95,7 +89,7 @@ class Monitoring:
             unreadable = {c.name: intake.unreadable.get(fold(c.name), 0) for c in inputs.columns}
             batch = Batch(
                 deployment=live.id,
-                name=name or path.name,
+                name=name or delivery.name,
                 digest=digest,
                 rows=intake.rows.rows,
                 scored=self._files.keep_table("batches", scored) if scored else None,

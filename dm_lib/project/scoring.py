@@ -1,6 +1,5 @@
 """Scoring a file with any of the project's models."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +7,7 @@ from dm_lib.core.db import Db, connect
 from dm_lib.core.output import check_destination, holds_text, write_rows
 from dm_lib.core.progress import Progress, part, silent
 from dm_lib.model.scored import as_relation, with_scores
-from dm_lib.project.intake import Intake, Schema, take_in
+from dm_lib.project.intake import Delivery, Intake, Schema, take_in
 from dm_lib.project.modeling import Candidate, Modeling
 from dm_lib.project.tables import Tables
 from dm_lib.store.catalog import Catalog
@@ -27,17 +26,12 @@ class Scoring:
         self._catalog, self._files, self._tables, self._modeling = catalog, files, tables, modeling
 
     def score_file(
-        self,
-        candidate: Candidate,
-        path: Path,
-        out: Path,
-        fresh: Mapping[str, Path] | None = None,
-        progress: Progress = silent,
+        self, candidate: Candidate, delivery: Delivery, out: Path, progress: Progress = silent
     ) -> Scored:
-        """Write the file's rows, in order, plus `score`. `fresh` files stand in for joined tables."""
+        """Write the file's rows, in order, plus `score`."""
         check_destination(out)
         with connect() as db, self._files.scratch() as folder:
-            intake = self.take_in(db, candidate, path, folder, fresh, part(progress, 0, 0.4))
+            intake = self.take_in(db, candidate, delivery, folder, part(progress, 0, 0.4))
             if intake.refusal:
                 raise intake.refusal
             model = self._modeling.model(candidate)
@@ -48,15 +42,9 @@ class Scoring:
         return Scored(len(scores), intake.remarks)
 
     def take_in(
-        self,
-        db: Db,
-        candidate: Candidate,
-        path: Path,
-        folder: Path,
-        fresh: Mapping[str, Path] | None,
-        progress: Progress,
+        self, db: Db, candidate: Candidate, delivery: Delivery, folder: Path, progress: Progress
     ) -> Intake:
         design = candidate.design
         sources = {name: self._catalog.get(Source, id).body for name, id in design.sources.items()}
         schema = Schema(design.dataset, sources, self._modeling.model(candidate).recipe.inputs)
-        return take_in(db, schema, path, folder, self._tables.all(), fresh or {}, progress)
+        return take_in(db, schema, delivery, folder, self._tables.all(), progress)

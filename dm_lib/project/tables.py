@@ -13,6 +13,7 @@ from dm_lib.core.db import connect
 from dm_lib.core.errors import UserError, unknown
 from dm_lib.core.progress import Progress, silent
 from dm_lib.core.table import Table, fold
+from dm_lib.ingest.database import read_database
 from dm_lib.ingest.options import ReadOptions
 from dm_lib.ingest.read import Imported, read_file
 from dm_lib.profile.describe import profile
@@ -71,8 +72,6 @@ class Tables:
         progress: Progress = silent,
     ) -> Entry[Source]:
         """Read a database's table or query. The password is used, and never stored."""
-        from dm_lib.ingest.database import read_database  # SQLAlchemy is slow to import
-
         read = partial(read_database, address, table=table, query=query, password=password, progress=progress)
         return self._add(name or table or "query", partial(read, options=options or ReadOptions()))
 

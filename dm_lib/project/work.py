@@ -12,6 +12,7 @@ from dm_lib.learn.registry import AnyLearner
 from dm_lib.learn.split import SplitSettings
 from dm_lib.prepare.dataset import Dataset
 from dm_lib.project.demo import build_demo
+from dm_lib.project.intake import Delivery
 from dm_lib.project.jobs import Job
 from dm_lib.project.project import Project
 
@@ -125,13 +126,13 @@ class Deploy(Work, frozen=True):
 class CheckBatch(Work, frozen=True):
     title = "Scoring the batch"
 
-    path: str
+    delivery: Delivery
 
     def run(self, project: Project, progress: Progress) -> None:
         try:
-            project.monitoring.check(Path(self.path), progress=progress)
+            project.monitoring.check(self.delivery, progress=progress)
         finally:
-            project.files.discard(Path(self.path))
+            project.files.discard(Path(self.delivery.path))
 
 
 class ReportDrift(Work, frozen=True):

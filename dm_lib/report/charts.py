@@ -21,7 +21,7 @@ from dm_lib.profile.target import Bin
 from dm_lib.report import palette
 from dm_lib.report.cells import printable
 
-HEIGHT = 280
+HEIGHT = 250
 TALL = 380
 ROW_HEIGHT = 22
 

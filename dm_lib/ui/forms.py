@@ -52,16 +52,23 @@ def fields(key: str, start: S | type[S], choices: Choices | None = None, across:
         {field.name: field.default for field in declared(kind)} if isinstance(start, type) else asdict(start)
     )
 
+    def widget(field: Field) -> None:
+        values[field.name] = _widget(key, field, values[field.name], choices or Choices())
+
     def draw(group: list[Field]) -> None:
         wide = [field for field in group if field.many or field.param.long]
-        short = [field for field in group if field not in wide]
+        ticks = [field for field in group if field.type is bool]
+        short = [field for field in group if field not in wide and field not in ticks]
+        # Free text gets all the room that the other fields leave.
+        roomy = any(field.type is str and not (field.choices or field.param.pick) for field in short)
         for field in wide:
-            values[field.name] = _widget(key, field, values[field.name], choices or Choices())
+            widget(field)
         if short:
-            cells = st.grid(across, min_column_width=170, vertical_alignment="bottom")
-            for field in short:
-                with cells:
-                    values[field.name] = _widget(key, field, values[field.name], choices or Choices())
+            with st.grid(min(across, len(short)) if roomy else across, min_column_width=150):
+                for field in short:
+                    widget(field)
+        for field in ticks:
+            widget(field)
 
     draw([field for field in declared(kind) if not field.param.advanced])
     if advanced := [field for field in declared(kind) if field.param.advanced]:

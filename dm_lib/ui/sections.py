@@ -39,11 +39,18 @@ _BADGES: dict[Severity, str] = {
 _FORMATS = {"integer": "%,d", "decimal": "%,.3f", "ratio": "%,.2f", "percent": "%.1f%%"}
 
 
-def show(section: Section, titled: bool = False) -> None:
+def show(section: Section, titled: bool = False, folded: bool = False) -> None:
+    """With `folded`, a table that follows a chart waits under an expander."""
     if titled and section.blocks:
         st.subheader(md(section.title), anchor=False)
+    charted = False
     for block in section.blocks:
-        show_block(block)
+        charted = charted or isinstance(block, Chart)
+        if folded and charted and isinstance(block, Grid):
+            with st.expander("The figures", type="compact"):
+                show_block(block)
+        else:
+            show_block(block)
 
 
 def show_block(block: Block | None) -> None:
@@ -53,7 +60,7 @@ def show_block(block: Block | None) -> None:
         case Text(text, quiet):
             (st.caption if quiet else st.markdown)(md(text))
         case Figures(items):
-            with st.container(horizontal=True):
+            with st.grid(len(items) if len(items) <= 6 else 5, min_column_width=130):
                 for item in items:
                     st.metric(md(item.label), md(item.value), help=md(item.help) or None, border=True)
         case Grid():

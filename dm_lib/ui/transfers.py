@@ -32,6 +32,11 @@ def file_chooser(project: Project, key: str, label: str) -> Path | None:
     return staged
 
 
+def identity(path: Path) -> str:
+    """Text that changes when the file does."""
+    return f"{path} {path.stat().st_mtime_ns}"
+
+
 def clear(key: str) -> None:
     st.session_state[f"{key} round"] = rounds(key) + 1
 

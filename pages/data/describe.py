@@ -29,8 +29,9 @@ def render(project: Project, table: str) -> None:
     show(describe_section(profile, notes.values(), project.preparation.roles(table)))
 
     st.subheader("One column", anchor=False)
-    name = st.selectbox("Column", [column.name for column in profile.columns], width=360)
-    show(column_section(profile.column(name), notes.get(name)))
+    first = next((n for n, column in enumerate(profile.columns) if not column.dull), 0)
+    name = st.selectbox("Column", [column.name for column in profile.columns], first, width=360)
+    show(column_section(profile.column(name), notes.get(name)), folded=True)
     with st.expander("Correct its kind, or describe it"):
         if note := _note_form(table, profile.column(name), notes.get(name)):
             project.tables.annotate(table, notes=tuple((notes | {name: note}).values()))

@@ -11,7 +11,7 @@ from dm_lib.core.words import count
 from dm_lib.profile.groups import Filter
 from dm_lib.profile.pins import Pin, TargetRate
 from dm_lib.profile.results import PivotTable
-from dm_lib.profile.views import VIEWS, Pivot, TimeTrend
+from dm_lib.profile.views import VIEWS, Bar, Pie, Pivot, TimeTrend
 from dm_lib.project import exploration
 from dm_lib.project.project import Project
 from dm_lib.ui import forms
@@ -29,12 +29,16 @@ def render(project: Project, table: str) -> None:
     )
     kind, columns = kinds[title], _telling_first(project, table, rows)
     if design and kind is TargetRate:
-        columns = [rows.column(predictor.column) for predictor in project.data.study(design).predictors]
+        study = project.data.study(design)
+        leaks = {leak.column for leak in study.leaks}
+        columns = [rows.column(p.column) for p in sorted(study.predictors, key=lambda p: p.column in leaks)]
+    elif kind in (Bar, Pie, Pivot):
+        columns = _telling_first(project, table, rows, categories=True)
     with refusals():
         if not (view := _view(f"{table} {title}", kind, forms.Choices(columns))):
             st.info("This table lacks the kind of column that this chart needs. Choose another chart.")
             return
-        show(exploration.chart(project, table, view))
+        show(exploration.chart(project, table, view), folded=True)
         if isinstance(view, Pivot) and isinstance(pivot := exploration.result(rows, view), PivotTable):
             _drill(pivot)
         if design:
@@ -42,15 +46,13 @@ def render(project: Project, table: str) -> None:
         _pin_form(project, table, view)
 
 
-def _telling_first(project: Project, table: str, rows: Relation) -> list[Column]:
+def _telling_first(project: Project, table: str, rows: Relation, categories: bool = False) -> list[Column]:
     """The columns, with those last that make a dull first chart."""
     profile = project.tables.profile(table)
-    dull = (
-        {c.name for c in profile.columns if c.kind in ("identifier", "free text") or c.distinct < 2}
-        if profile
-        else ()
+    dull = {column.name for column in profile.columns if column.dull} if profile else set()
+    return sorted(
+        rows.columns, key=lambda column: (column.name in dull, categories and column.type != "text")
     )
-    return sorted(rows.columns, key=lambda column: column.name in dull)
 
 
 def _view(key: str, kind: Any, choices: forms.Choices) -> Any:
@@ -66,7 +68,7 @@ def _view(key: str, kind: Any, choices: forms.Choices) -> Any:
             if not (unused := [name for name in names if name not in start.values()]):
                 return None
             start[field.name] = unused[0]
-    values = forms.fields(key, kind(**start), choices)
+    values = forms.fields(key, kind(**start), choices, across=5)
     return kind(**values | ({"filters": _filters(key, choices)} if kind is Pivot else {}))
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import streamlit as st
 
 from dm_lib.core.errors import UserError
+from dm_lib.ingest.database import list_tables, read_database
 from dm_lib.ingest.options import ReadOptions
 from dm_lib.ingest.read import Imported, preview_file
 from dm_lib.project.project import Project
@@ -15,8 +16,8 @@ from dm_lib.project.work import ImportDatabase, ImportFile
 from dm_lib.report.collection import collection_section, readings_grid
 from dm_lib.ui import jobs, transfers
 from dm_lib.ui.messages import md, refusals
+from dm_lib.ui.reading import previewed
 from dm_lib.ui.sections import paged_rows, show, show_block
-from pages.data.preview import previewed
 
 _PREVIEW_ROWS = 1000
 
@@ -33,7 +34,7 @@ def render(project: Project, table: str | None) -> None:
 def _from_file(project: Project) -> bool:
     path = transfers.file_chooser(project, "import", "CSV, Excel, Parquet, JSON, SAS, SPSS or Stata")
     if path:
-        identity = f"{path} {path.stat().st_mtime_ns}"
+        identity = transfers.identity(path)
         if decided := _decide(project, identity, table_name(path), partial(preview_file, path)):
             transfers.clear("import")
             jobs.start(project, ImportFile(str(path), *decided))
@@ -41,8 +42,6 @@ def _from_file(project: Project) -> bool:
 
 
 def _from_database(project: Project) -> bool:
-    from dm_lib.ingest.database import list_tables, read_database  # SQLAlchemy is slow to import
-
     with st.form("connection", border=False):
         left, right = st.columns([3, 1])
         example = "postgresql://user@host/database or sqlite:///path/to/file.db"

@@ -28,7 +28,7 @@ def render(project: Project, table: str) -> None:
         st.caption("No chart is pinned yet. Pin one on the Explore tab.")
     for n, pin in enumerate(pins):
         with st.container(border=True):
-            show(exploration.pinned(project, table, pin))
+            show(exploration.pinned(project, table, pin), folded=True)
             if st.button("Unpin", key=f"unpin {pin.view}", type="tertiary", icon=":material/close:"):
                 project.tables.annotate(table, pins=pins[:n] + pins[n + 1 :])
                 saved()

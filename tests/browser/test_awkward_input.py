@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from dm_lib.plan.brief import Objectives
 from dm_lib.project.project import Project
 from dm_lib.ui.navigation import PAGES
-from tests.support import customers, saved, trained
+from tests.support import customers, delivered, trained
 
 MARKUP = "**b** $x$ :red[r] :smile: <i>i</i> ![p](http://127.0.0.1:9/p.png) www.a.example a@b.example -> `c`"
 
@@ -24,7 +24,9 @@ def test_markup_in_names_and_values_stays_text_on_every_page(user, home, tmp_pat
     project = trained(home / "p", frame)
     project.business.update(objectives=Objectives(MARKUP))
     project.deployments.deploy(project.modeling.selected)
-    project.monitoring.check(saved(frame.assign(**{MARKUP: frame[MARKUP] * 3}), tmp_path / "b.csv"), MARKUP)
+    project.monitoring.check(
+        delivered(frame.assign(**{MARKUP: frame[MARKUP] * 3}), tmp_path / "b.csv"), MARKUP
+    )
 
     user.visit()
     assert MARKUP in user.text()

@@ -24,9 +24,7 @@ def test_first_start_builds_a_finished_demo_with_something_on_every_tab(user):
         user.go(title)
         for name in user.main.get_by_role("tab").all_inner_texts():
             user.tab(name)
-            expect(
-                user.main.get_by_role("tabpanel").locator("[data-testid=stElementContainer]").first
-            ).to_be_visible()
+            assert user.main.get_by_role("tabpanel").inner_text().strip()
 
     user.go("Data understanding")
     user.tab("Explore")

@@ -80,7 +80,7 @@ def test_a_threshold_splits_doubles_as_single_precision_would(threshold):
 
 
 def test_settings_are_checked():
-    with pytest.raises(UserError, match="Depth cannot be 0. Give 1 or more"):
+    with pytest.raises(UserError, match=r"Depth cannot be 0\. Give 1 or more"):
         DecisionTree(depth=0)
 
 

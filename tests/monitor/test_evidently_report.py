@@ -1,7 +1,6 @@
 import json
 import os
 import re
-import shutil
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +9,7 @@ import pytest
 from dm_lib.monitor import evidently_report
 from dm_lib.monitor.evidently_report import SCORE_COLUMN, report_html, snapshot
 from tests.monitor.batches import blanked, compared, customers
-from tests.support import make_table, need
+from tests.support import make_table
 
 LATER = customers(seed=1)
 
@@ -99,16 +98,12 @@ def test_a_wide_table_shows_the_changed_and_the_most_important(arguments, monkey
     assert "3 of 60 columns" in title
 
 
-def test_in_a_browser_text_stays_text_and_nothing_is_fetched(arguments, tmp_path):
-    from playwright.sync_api import sync_playwright
-
-    need(shutil.which("chromium"), "Chromium is not installed")
+def test_in_a_browser_text_stays_text_and_nothing_is_fetched(arguments, tmp_path, chromium):
     name, levels = "</script><img src=a.png><!--", ["![b](b.png) **c**", "<a href='d'>e</a>", "\n</script>"]
     file = tmp_path / "report.html"
     page = report_html(*arguments({name: ["old"] * 300}, {name: levels * 100}))
     file.write_text(page, encoding="utf-8")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(offline=True)
+    with chromium.new_page(offline=True) as page:
         events = []
         page.on("request", lambda request: events.append(request.url))
         page.on("pageerror", events.append)

@@ -8,8 +8,9 @@ from dm_lib.core.errors import UserError
 from dm_lib.evaluate.economics import Economics
 from dm_lib.learn.registry import learners_named
 from dm_lib.prepare.dataset import Dataset, Join
+from dm_lib.project.intake import Delivery
 from dm_lib.project.project import Project
-from tests.support import customers, saved, scores_of, trained
+from tests.support import customers, delivered, saved, scores_of, trained
 
 NEW = customers(400, seed=1)
 
@@ -30,7 +31,9 @@ def project(original, tmp_path):
 
 def score_text(project, folder, text):
     (folder / "in.csv").write_text(text)
-    project.scoring.score_file(project.deployments.scorer, folder / "in.csv", folder / "out.csv")
+    project.scoring.score_file(
+        project.deployments.scorer, Delivery(str(folder / "in.csv")), folder / "out.csv"
+    )
     return (folder / "out.csv").read_text().splitlines()
 
 
@@ -44,7 +47,7 @@ def test_order_case_and_company_do_not_change_a_score(project, tmp_path, model):
 
 
 def test_another_way_of_saving_gives_the_same_scores(project, tmp_path):
-    path = saved(NEW, tmp_path / "german.csv", sep=";", decimal=",", encoding="utf-16")
+    path = delivered(NEW, tmp_path / "german.csv", sep=";", decimal=",", encoding="utf-16")
     project.scoring.score_file(project.deployments.scorer, path, tmp_path / "out.csv")
     assert list(pd.read_csv(tmp_path / "out.csv").score) == pytest.approx(scores_of(project, NEW, tmp_path))
 
@@ -81,12 +84,12 @@ def test_a_missing_or_unreadable_column_is_refused_by_name(project, tmp_path, te
     ],
 )
 def test_a_batch_gets_its_verdict(project, tmp_path, batch, level):
-    assert project.monitoring.check(saved(batch, tmp_path / "b.csv")).body.verdict.level == level
+    assert project.monitoring.check(delivered(batch, tmp_path / "b.csv")).body.verdict.level == level
 
 
 def test_a_batch_counts_once_and_its_contact_list_is_the_best_rows(project, tmp_path):
-    entry = project.monitoring.check(saved(NEW, tmp_path / "b.csv"))
-    assert project.monitoring.check(saved(NEW, tmp_path / "again.csv", sep=";")) == entry
+    entry = project.monitoring.check(delivered(NEW, tmp_path / "b.csv"))
+    assert project.monitoring.check(delivered(NEW, tmp_path / "again.csv", sep=";")) == entry
     project.monitoring.export(entry.body, tmp_path / "list.csv", contacts_only=True)
     scores = scores_of(project, NEW, tmp_path)
     wanted = sorted(scores[scores >= project.deployments.live.body.policy.cutoff], reverse=True)
@@ -113,8 +116,8 @@ def test_a_join_is_replayed_from_the_stored_table_or_a_fresh_one(tmp_path):
     assembled = scores_of(project, everyone[1200:], tmp_path)
     assert list(scores_of(project, mailed[1200:], tmp_path)) == list(assembled)
 
-    fresh = {"spending": saved(spending.assign(spend=spending.spend * 2), tmp_path / "fresh.csv")}
-    project.scoring.score_file(model, tmp_path / "new.csv", tmp_path / "out.csv", fresh)
+    fresh = {"spending": str(saved(spending.assign(spend=spending.spend * 2), tmp_path / "fresh.csv"))}
+    project.scoring.score_file(model, Delivery(str(tmp_path / "new.csv"), fresh=fresh), tmp_path / "out.csv")
     assert (pd.read_csv(tmp_path / "out.csv").score > assembled).all()
 
     project.tables.import_file(saved(pd.concat([spending, spending[:2]]), tmp_path / "spending.csv"))

@@ -102,6 +102,7 @@ def _overrides(key: str, options: ReadOptions, report: CollectionReport | None) 
     typed["keep_trailing"] = st.checkbox(
         "Keep closing rows that look like a total or a note", key=f"{key} keep"
     )
+    typed["skip_malformed"] = st.checkbox("Set aside rows with the wrong number of fields", key=f"{key} skip")
     return replace(options, types=_types(key, options, report), **typed)
 
 
