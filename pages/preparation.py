@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from dm_lib.core.words import count, percent
 from dm_lib.prepare.dataset import Dataset, Join
 from dm_lib.prepare.preview import Preview
-from dm_lib.prepare.recipe import STEPS, AnyStep
+from dm_lib.prepare.registry import STEPS, AnyStep
 from dm_lib.prepare.step import Fit
 from dm_lib.prepare.steps.exclude import Exclude
 from dm_lib.project.project import Project

@@ -14,7 +14,7 @@ from msgspec import NODEFAULT, Struct, structs
 from dm_lib.core.errors import UserError
 from dm_lib.core.words import listing, number
 
-Pick = Literal["column", "numeric column", "category column", "table"]
+Pick = Literal["column", "numeric column", "category column", "text column", "date column", "table"]
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ class Param:
     low: float | None = None
     high: float | None = None
     pick: Pick | None = None
+    of: str | None = None  # the field that names the table to pick a column from, if not the one at hand
+    when: tuple[str, ...] = ()  # another field, then those of its values for which this one matters
     share: bool = False  # a number from 0 to 1 that forms show as a percentage
     long: bool = False  # text of several lines
     advanced: bool = False
@@ -33,7 +35,7 @@ class Param:
 
 @dataclass(frozen=True)
 class Field:
-    """A declared field: `type` is int, float, str or bool, and `many` makes it a tuple of them."""
+    """A declared field: `type` is int, float, str, bool or date, and `many` makes it a tuple of them."""
 
     name: str
     param: Param
@@ -50,8 +52,8 @@ class Settings(Struct, frozen=True):
     def __post_init__(self) -> None:
         for field in declared(type(self)):
             value = getattr(self, field.name)
-            if value is not None and not field.many:
-                _check(field, value)
+            for each in value if field.many else [] if value is None else [value]:
+                _check(field, each)
 
 
 @cache

@@ -43,6 +43,19 @@ class Column(Struct, frozen=True):
         return self.type in ("date", "timestamp")
 
     @property
+    def sql_type(self) -> str:
+        return SQL_TYPES[self.type]
+
+    @property
+    def plain(self) -> "Column":
+        """The column as formulas and steps meet it: a number, text or a timestamp."""
+        return Column(self.name, "number" if self.numeric else "timestamp" if self.temporal else "text")
+
+    @property
+    def plain_sql(self) -> str:
+        return f"{self.sql}::{self.plain.sql_type}"
+
+    @property
     def sql(self) -> str:
         """The column in a query. Infinities and NaN read as missing."""
         return sql.finite(sql.name(self.name)) if self.type == "number" else sql.name(self.name)

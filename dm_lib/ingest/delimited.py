@@ -278,7 +278,8 @@ def _guess_quote(separator: str, text: str, lines: int) -> str:
             re.findall(rf"(?m)(?:^|{split}){mark}(?:[^{mark}]|{mark}{mark})*+{mark}(?={split}|\r|$)", text)
         )
 
-    if not opened('"') and wrapped("'") == opened("'") >= max(2, lines / 2):
+    words = len(re.findall(rf"(?m)(?:^|{split})'\w", text))
+    if not opened('"') and wrapped("'") == opened("'") and words >= max(2, lines / 2):
         return "'"
     # Many writers of tab-separated files quote nothing, so a value can start with a quotation mark.
     return "" if separator == "\t" and wrapped('"') < opened('"') / 2 else '"'

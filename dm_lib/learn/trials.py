@@ -19,7 +19,7 @@ from dm_lib.core.progress import Progress
 from dm_lib.core.table import DRAW, OUTCOME, Relation
 from dm_lib.learn.learner import Examples, Learned, Learner
 from dm_lib.model.model import matrices
-from dm_lib.prepare.recipe import Prepared, fit_recipe
+from dm_lib.prepare.recipe import FINISHING, Prepared, fit_recipe
 from dm_lib.prepare.step import Step
 
 _CELLS_IN_MEMORY = 70_000_000
@@ -89,7 +89,7 @@ def run_trials(
 
     def run(trial: Trial) -> Tried:
         with db_turn:
-            prepared = fit_recipe(db, steps, rows.where(f"NOT ({trial.tested})"))
+            prepared = fit_recipe(db, [*steps, *FINISHING], rows.where(f"NOT ({trial.tested})"))
             outcome, draw = db.arrays(f"SELECT {OUTCOME}, {DRAW} FROM {prepared.rows.sql}")
             examples = Examples(_matrix(db, prepared.rows, len(outcome)), outcome, draw, seed, threads)
             tested = _matrix(db, prepared.recipe.apply(rows.where(trial.tested)), size - len(outcome))

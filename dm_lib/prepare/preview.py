@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from dm_lib.core.db import Db
 from dm_lib.core.table import DRAW, OUTCOME, ROW, Relation
-from dm_lib.prepare.recipe import conform, fit_recipe
+from dm_lib.prepare.recipe import FINISHING, conform, fit_recipe
 from dm_lib.prepare.step import Fit, Step
 
 if TYPE_CHECKING:
@@ -35,11 +35,11 @@ def preview(db: Db, steps: Sequence[Step], training: Relation, rows: int) -> Pre
         training.where(f"{DRAW} <= {int(2**32 * wanted / rows)}"), training.columns, (ROW, OUTCOME, DRAW)
     )
     db.run(f"CREATE TEMP TABLE sample AS FROM {drawn.sql}")
-    prepared = fit_recipe(db, steps, Relation("sample", training.columns))
+    prepared = fit_recipe(db, [*steps, *FINISHING], Relation("sample", training.columns))
     first = Relation(f"(FROM sample LIMIT {SHOWN_ROWS})", training.columns)
     return Preview(
         fitted_on=db.value("SELECT count(*) FROM sample"),
-        fits=prepared.fits,
+        fits=tuple(each.fit for each in prepared.steps),
         before=db.arrow(f"FROM {conform(first, prepared.recipe.inputs).sql}"),
         after=db.arrow(f"FROM {prepared.recipe.apply(first).sql}"),
     )

@@ -1,8 +1,7 @@
 """A recipe is a list of steps. Fitted on training rows, it turns raw rows into a model's features."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import get_args
 
 from msgspec import Struct
 
@@ -10,21 +9,22 @@ from dm_lib.core import sql
 from dm_lib.core.db import Db
 from dm_lib.core.errors import UserError
 from dm_lib.core.expr import reads
-from dm_lib.core.table import DRAW, OUTCOME, Column, Relation
+from dm_lib.core.table import DRAW, ROW, Column, Relation, fold
 from dm_lib.core.words import listing
-from dm_lib.prepare.step import Fit, Step, Training, Transform
+from dm_lib.prepare.step import CARRIED, Fit, Step, Training, Transform
 from dm_lib.prepare.steps.days import CountDays
 from dm_lib.prepare.steps.encode import Encode
-from dm_lib.prepare.steps.exclude import Exclude
-from dm_lib.prepare.steps.impute import Impute
-
-AnyStep = Exclude | Impute | Encode | CountDays
-STEPS: tuple[type[AnyStep], ...] = get_args(AnyStep)
 
 FINISHING: tuple[Step, ...] = (CountDays(), Encode())
-"""Run after every recipe, so that whatever it leaves reaches the learners as numbers."""
+"""Run after a recipe that feeds a model, so that whatever it leaves reaches the learners as numbers."""
 
-_CARRIED = (OUTCOME, DRAW)
+
+class StepError(UserError):
+    """A step's refusal, which knows the step's position."""
+
+    def __init__(self, position: int, step: Step, cause: str) -> None:
+        super().__init__(f"Step {position + 1} ({step.title}): {cause}")
+        self.position = position
 
 
 class FittedRecipe(Struct, frozen=True):
@@ -34,73 +34,91 @@ class FittedRecipe(Struct, frozen=True):
     transforms: tuple[Transform, ...]
 
     def apply(self, raw: Relation, carry: tuple[str, ...] = ()) -> Relation:
-        """The features of each raw row, in order. They are all DOUBLE, and may be NULL."""
-        rows = _plain(conform(raw, self.inputs, carry), carry)
+        """The prepared columns of each raw row, in order."""
+        rows = plain(conform(raw, self.inputs, carry), carry)
         for transform in self.transforms:
             rows = transform.apply(rows, carry)
         return rows
 
 
 @dataclass(frozen=True)
+class Fitted:
+    """One step just fitted, with the training rows as it found them and as it left them."""
+
+    fit: Fit
+    before: Relation
+    after: Relation
+    skipped: Mapping[str, str]
+
+
+@dataclass(frozen=True)
 class Prepared:
-    """A recipe just fitted, with its training rows as the learners should see them."""
+    """A recipe just fitted. Its relations stay valid until the connection fits another."""
 
     recipe: FittedRecipe
     rows: Relation
-    fits: tuple[Fit, ...]
-    """One for each step, then one for each of FINISHING."""
+    """The training rows as the learners should see them."""
+    steps: tuple[Fitted, ...]
     origins: dict[str, frozenset[str]]
 
 
-def fit_recipe(db: Db, steps: Sequence[Step], training: Relation) -> Prepared:
-    """Fit the steps in turn. `training` carries OUTCOME and DRAW, and is all that they learn from."""
-    rows = _plain(training, _CARRIED)
+def fit_recipe(db: Db, steps: Sequence[Step], training: Relation, has_target: bool = True) -> Prepared:
+    """Fit the steps in turn. `training` carries ROW, OUTCOME and DRAW, and is all that they learn from."""
+    rows = plain(training, CARRIED)
+    if not db.rows(f"SELECT 1 FROM {rows.sql} LIMIT 1"):
+        raise UserError("There are no rows to fit the recipe on. Load a table that has some.")
     origins = {name: frozenset([name]) for name in rows.names}
-    fits = []
-    for step in (*steps, *FINISHING):
-        fit = step.fit(Training(db, rows, origins)) if step.enabled else Fit(Transform())
-        fits.append(fit)
+    fitted = []
+    for position, step in enumerate(steps):
+        given = Training(db, rows, origins, has_target)
+        try:
+            fit = step.fit(given) if step.enabled else Fit()
+            rows = _kept(db, rows, fit.keep, position) if fit.keep else rows
+        except UserError as refusal:
+            raise StepError(position, step, str(refusal)) from None
+        rows = (fit.for_training or fit.transform).apply(rows, CARRIED)
+        fitted.append(Fitted(fit, given.rows, rows, given.skipped))
         origins = origins | {
             output.column.name: frozenset().union(*(origins[name] for name in reads(output.expr)))
             for output in fit.transform.outputs
         }
-        if fit.transform != Transform():
-            rows = (fit.for_training or fit.transform).apply(rows, _CARRIED)
-    if not rows.columns:
+    recipe = _needed(training.columns, [each.fit.transform for each in fitted], rows.names)
+    if not recipe.inputs:
         raise UserError("The recipe leaves no column to predict from. Exclude fewer, or add columns.")
-    recipe = _needed(training.columns, [fit.transform for fit in fits], rows.names)
-    return Prepared(recipe, rows, tuple(fits), {name: origins[name] for name in rows.names})
+    return Prepared(recipe, rows, tuple(fitted), {name: origins[name] for name in rows.names})
 
 
 def conform(raw: Relation, inputs: Sequence[Column], carry: tuple[str, ...] = ()) -> Relation:
     """The inputs under their own names, whatever their order and letter case in `raw`."""
-    if absent := [column.name for column in inputs if not raw.find(column.name)]:
-        raise UserError(f"The model needs {listing(absent)}, which the file lacks. Add what is missing.")
-    found = [raw.column(column.name) for column in inputs]
-    for wanted, given in zip(inputs, found, strict=True):
-        if _plain_type(wanted) != _plain_type(given):
+    given = {fold(column.name): column for column in raw.columns}
+    if absent := [column.name for column in inputs if fold(column.name) not in given]:
+        raise UserError(f"The recipe needs {listing(absent)}, which the file lacks. Add what is missing.")
+    pairs = [(wanted, given[fold(wanted.name)]) for wanted in inputs]
+    for wanted, found in pairs:
+        if wanted.plain.type != found.plain.type:
             raise UserError(
-                f"“{given.name}” has the type {given.type}, but the model learned it as {wanted.type}. "
+                f"“{found.name}” has the type {found.type}, but was learned as {wanted.type}. "
                 "Export it as it was for training."
             )
-    cells = [f"{sql.name(g.name)} AS {sql.name(w.name)}" for w, g in zip(inputs, found, strict=True)]
-    columns = tuple(Column(w.name, g.type) for w, g in zip(inputs, found, strict=True))
+    cells = [f"{sql.name(found.name)} AS {sql.name(wanted.name)}" for wanted, found in pairs]
+    columns = tuple(Column(wanted.name, found.type) for wanted, found in pairs)
     return Relation(f"(SELECT {', '.join([*cells, *carry])} FROM {raw.sql})", columns)
 
 
-def _plain_type(column: Column) -> Column:
-    return Column("", "number" if column.numeric else "timestamp" if column.temporal else "text")
-
-
-def _plain(raw: Relation, carry: tuple[str, ...]) -> Relation:
-    """Steps meet three types only: finite numbers, text and timestamps."""
-    casts = {"number": "DOUBLE", "timestamp": "TIMESTAMP", "text": "VARCHAR"}
-    columns = tuple(Column(column.name, _plain_type(column).type) for column in raw.columns)
-    cells = [
-        f"{given.sql}::{casts[plain.type]} AS {sql.name(plain.name)}"
-        for given, plain in zip(raw.columns, columns, strict=True)
-    ]
+def plain(raw: Relation, carry: tuple[str, ...]) -> Relation:
+    """The rows in the three types that steps meet."""
+    cells = [f"{column.plain_sql} AS {sql.name(column.name)}" for column in raw.columns]
+    columns = tuple(column.plain for column in raw.columns)
     return Relation(f"(SELECT {', '.join([*cells, *carry])} FROM {raw.sql})", columns)
+
+
+def _kept(db: Db, rows: Relation, query: str, position: int) -> Relation:
+    """A row step's choice, stored so that every later query meets the same rows in the same order."""
+    table = f"kept_{position}"
+    db.run(f"CREATE OR REPLACE TEMP TABLE {table} AS FROM ({query}) ORDER BY {DRAW}, {ROW}")
+    if not db.value(f"SELECT count(*) FROM {table}"):
+        raise UserError("No training row is left. Loosen the step, or remove it.")
+    return Relation(table, rows.columns)
 
 
 def _needed(raw: Sequence[Column], transforms: list[Transform], features: Sequence[str]) -> FittedRecipe:

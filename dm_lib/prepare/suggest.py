@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from dm_lib.prepare.recipe import AnyStep
+from dm_lib.prepare.registry import AnyStep
 from dm_lib.prepare.steps.encode import Encode
 from dm_lib.prepare.steps.exclude import Exclude
 from dm_lib.prepare.steps.impute import Impute

@@ -9,7 +9,7 @@ from dm_lib.core.db import connect
 from dm_lib.core.errors import UserError
 from dm_lib.core.table import Relation
 from dm_lib.prepare.preview import Preview, preview
-from dm_lib.prepare.recipe import AnyStep
+from dm_lib.prepare.registry import AnyStep
 from dm_lib.prepare.steps.exclude import Exclude
 from dm_lib.prepare.suggest import suggest
 from dm_lib.project.business import Business

@@ -15,7 +15,7 @@ from dm_lib.learn.split import SplitCounts, SplitSettings
 from dm_lib.model.task import Task
 from dm_lib.monitor.verdict import Delivered, Verdict
 from dm_lib.prepare.dataset import Dataset
-from dm_lib.prepare.recipe import AnyStep
+from dm_lib.prepare.registry import AnyStep
 from dm_lib.profile.notes import ColumnNote
 from dm_lib.profile.pins import Pin
 from dm_lib.profile.rules import Rule

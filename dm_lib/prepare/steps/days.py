@@ -7,12 +7,14 @@ from dm_lib.core.expr import Ref, call
 from dm_lib.core.params import Param
 from dm_lib.core.table import Column
 from dm_lib.core.words import listing
-from dm_lib.prepare.step import Fit, Output, Step, Training, Transform
+from dm_lib.prepare.step import Fit, Output, Stage, Step, Training, Transform
 
 
 class CountDays(Step, frozen=True, tag="count days"):
     title = "Count days"
     purpose = "Turn dates into days since 1970, so that a model can tell earlier from later."
+    group = "Construct"
+    stage = Stage.CONSTRUCT
 
     columns: Annotated[tuple[str, ...], Param("Columns", "Leave empty for every date.", pick="column")] = ()
 

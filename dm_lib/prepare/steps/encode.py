@@ -10,7 +10,7 @@ from dm_lib.core.expr import Const, Expr, If, Lookup, Ref, call, flag, to_sql
 from dm_lib.core.params import Param
 from dm_lib.core.table import DRAW, OUTCOME, RESERVED_NAMES, Column, unique_names
 from dm_lib.core.words import count, listing, percent
-from dm_lib.prepare.step import Fit, Output, Step, Training, Transform
+from dm_lib.prepare.step import Fit, Output, Stage, Step, Training, Transform
 
 PARTS = 5  # training rows get the target rates of the other parts
 PRIOR_ROWS = 20  # a level's rate is pulled towards the overall rate as if by this many rows
@@ -38,6 +38,8 @@ class Encode(Step, frozen=True, tag="encode"):
         "Turn categories into numbers: a 0/1 column for each frequent level (one-hot), or one column with "
         "each level's smoothed target rate, which training rows get out-of-fold."
     )
+    group = "Construct"
+    stage = Stage.ENCODE
 
     columns: Annotated[
         tuple[str, ...], Param("Columns", "Leave empty for every text column.", pick="column")

@@ -9,12 +9,14 @@ from dm_lib.core.expr import Const, Ref, call, flag
 from dm_lib.core.params import Param
 from dm_lib.core.table import RESERVED_NAMES, Column, unique_names
 from dm_lib.core.words import count, listing, number
-from dm_lib.prepare.step import Fit, Output, Step, Training, Transform
+from dm_lib.prepare.step import Fit, Output, Stage, Step, Training, Transform
 
 
 class Impute(Step, frozen=True, tag="impute"):
     title = "Impute"
     purpose = "Fill in missing values with a figure learned from the training rows, or with a constant."
+    group = "Clean"
+    stage = Stage.IMPUTE
 
     columns: Annotated[
         tuple[str, ...],

@@ -1,0 +1,1 @@
+"""The formula language that users write columns and conditions in."""

@@ -1,0 +1,1 @@
+"""The table steps that a dataset definition can hold."""
