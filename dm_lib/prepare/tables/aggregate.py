@@ -15,6 +15,7 @@ from dm_lib.prepare.tables.levels import check_levels, commonest, level_of, posi
 from dm_lib.prepare.tables.queries import Cell, numbered, select, slug, stored, total, uniquely_named
 
 MAX_LEVELS = 200
+_ROWS = Cell(Column("rows", "integer"), "count(*)")
 _UNIT = Param("One row for each", "The columns that identify the unit of analysis.", pick="column")
 
 
@@ -45,13 +46,15 @@ class Aggregate(TableStep, frozen=True, tag="aggregate"):
 
     def apply(self, rows: Relation, setting: Setting) -> Applied:
         order = rows.column(self.order).sql if self.order else ROW
-        cells = [Cell(Column("rows", "integer"), "count(*)")] * self.count
+        cells = [_ROWS] * self.count
         for how in ("sum", "average", "min", "max", "distinct", "commonest", "last"):
             for name in getattr(self, how):
                 # A batch lacks the target. If it lacks an input, the model says so.
                 if rows.find(name) or not setting.scoring:
-                    cells.append(_summary(how, rows.column(name), order=order))
-        return _grouped(rows, self.by, cells, setting)
+                    cells.append(_summary(how, rows.column(name), order))
+        unit = _unit(rows, self.by)
+        result = _grouped(unit, cells, rows.sql, setting)
+        return Applied(result, _notes(rows, unit, result, setting))
 
 
 class Pivot(TableStep, frozen=True, tag="pivot"):
@@ -88,26 +91,34 @@ class Pivot(TableStep, frozen=True, tag="pivot"):
             )
         if not still_hold(levels, self.found_in, self.column, setting):
             levels = commonest(setting.db, level_of(column), rows.sql, self.most)
-        place = position(level_of(column), levels)
-        (placed,) = uniquely_named([Cell(Column("level", "integer"), place)], rows.names)
-        which = sql.name(placed.column.name)
-        rows = Relation(f"(SELECT *, {place} AS {which} FROM {rows.sql})", rows.columns)
-        cells = [self._cell(rows, level, f"{which} = {n}") for n, level in enumerate(levels, 1)]
-        applied = _grouped(rows, self.by, cells, setting)
-        others, example = setting.db.row(
-            f"SELECT count(*), min({level_of(column)}) FROM {rows.sql} WHERE {which} IS NULL"
+        unit = _unit(rows, self.by)
+        summary = _summary(self.aggregate, rows.column(self.measure)) if self.measure else _ROWS
+        # Summarising each unit and level first costs far less than a summary for every column.
+        keys = "".join(f"{cell.sql} AS u{n}, " for n, cell in enumerate(unit))
+        parts = stored(
+            setting.db,
+            f"SELECT {keys}{level_of(column)} AS level, {summary.sql} AS value, count(*) AS n, min({ROW}) AS {ROW} "
+            f"FROM {rows.sql} GROUP BY {_first(len(unit) + 1)}",
         )
-        warning = f"Values of “{column.name}” that have no column, such as “{example}”, are not counted: {count(others, 'row')}."
+        placed = f"(SELECT *, {position('level', levels)} AS place FROM {parts})"
+        cells = [self._cell(rows, summary, level, n) for n, level in enumerate(levels, 1)]
+        result = _grouped([Cell(cell.column, f"u{n}") for n, cell in enumerate(unit)], cells, placed, setting)
+        others, example = setting.db.row(
+            f"SELECT coalesce(sum(n), 0), min(level) FROM {placed} WHERE place IS NULL"
+        )
+        warning = (
+            f"Left out for a “{column.name}” that has no column, such as “{example}”: {count(others, 'row')}."
+        )
         settled = replace(self, levels=levels, found_in=self.column)
-        return Applied(applied.rows, applied.notes, (warning,) if others else (), settled)
+        return Applied(result, _notes(rows, unit, result, setting), (warning,) if others else (), settled)
 
-    def _cell(self, rows: Relation, level: str, where: str) -> Cell:
-        if not self.measure:
-            return Cell(Column(f"rows_{slug(level)}", "integer"), f"count(CASE WHEN {where} THEN 1 END)")
-        column, summary = _summary(self.aggregate, rows.column(self.measure), where)
-        name = f"{rows.column(self.measure).name}_{slug(level)}"
+    def _cell(self, rows: Relation, summary: Cell, level: str, place: int) -> Cell:
+        stem = rows.column(self.measure).name if self.measure else summary.column.name
+        value = f"any_value(CASE WHEN place = {place} THEN value END)"
+        adds_up = not self.measure or self.aggregate in ("sum", "distinct")
         return Cell(
-            Column(name, column.type), f"coalesce({summary}, 0)" if self.aggregate == "sum" else summary
+            Column(f"{stem}_{slug(level)}", summary.column.type),
+            f"coalesce({value}, 0)" if adds_up else value,
         )
 
 
@@ -116,9 +127,9 @@ def _check_unit(by: Sequence[str]) -> None:
         raise UserError("The unit of analysis is not stated. Choose the columns that identify it.")
 
 
-def _summary(how: str, column: Column, where: str = "true", order: str = ROW) -> Cell:
+def _summary(how: str, column: Column, order: str = ROW) -> Cell:
     """Every summary passes over missing values."""
-    name, value = f"{column.name}_{how}", f"(CASE WHEN {where} THEN {column.sql} END)"
+    name, value = f"{column.name}_{how}", column.sql
     if how in ("sum", "average"):
         if not (column.numeric or column.type == "boolean"):
             raise UserError(
@@ -135,18 +146,29 @@ def _summary(how: str, column: Column, where: str = "true", order: str = ROW) ->
     return Cell(Column(name, column.type), summaries.get(how, f"{how}({value})"))
 
 
-def _grouped(rows: Relation, by: Sequence[str], cells: Sequence[Cell], setting: Setting) -> Applied:
+def _unit(rows: Relation, by: Sequence[str]) -> list[Cell]:
+    return [Cell(column, column.sql) for column in dict.fromkeys(map(rows.column, by))]
+
+
+def _first(columns: int) -> str:
+    """Positions for GROUP BY, where a name could mean either a column or an alias."""
+    return ", ".join(str(n) for n in range(1, columns + 1))
+
+
+def _grouped(unit: Sequence[Cell], cells: Sequence[Cell], source: str, setting: Setting) -> Relation:
     """One row for each unit, in the order in which the units first appear."""
-    unit = [Cell(column, column.sql) for column in dict.fromkeys(map(rows.column, by))]
-    source = f"{rows.sql} GROUP BY {', '.join(str(n) for n in range(1, len(unit) + 1))}"
-    result = select(uniquely_named([*unit, *cells]), source, numbered(f"min({ROW})"))
-    table = stored(setting.db, f"FROM {result.sql}")
-    units = setting.db.value(f"SELECT count(*) FROM {table}")
+    result = select(
+        uniquely_named([*unit, *cells]), f"{source} GROUP BY {_first(len(unit))}", numbered(f"min({ROW})")
+    )
+    return Relation(stored(setting.db, f"FROM {result.sql}"), result.columns)
+
+
+def _notes(rows: Relation, unit: Sequence[Cell], result: Relation, setting: Setting) -> tuple[str, ...]:
     gaps = " OR ".join(f"{cell.sql} IS NULL" for cell in unit)
-    before, unnamed = setting.db.row(f"SELECT count(*), count(*) FILTER ({gaps}) FROM {rows.sql}")
-    notes = [f"{count(before, 'row')} became {units:,}."]
-    if unnamed:
-        notes.append(
-            f"A missing {listing(by, last='or')} counts as a value of its own, in {count(unnamed, 'row')}."
-        )
-    return Applied(Relation(table, result.columns), tuple(notes))
+    before, unnamed, after = setting.db.row(
+        f"SELECT count(*), count(*) FILTER ({gaps}), (SELECT count(*) FROM {result.sql}) FROM {rows.sql}"
+    )
+    names = listing((cell.column.name for cell in unit), last="or")
+    notes = (f"{count(before, 'row')} became {after:,}.",)
+    gap = f"A missing {names} counts as a value of its own, in {count(unnamed, 'row')}."
+    return (*notes, gap) if unnamed else notes

@@ -73,6 +73,7 @@ class Append(TableStep, frozen=True, tag="append"):
         here, there = db.row(f"SELECT (SELECT count(*) FROM {rows.sql}), (SELECT count(*) FROM {other.sql})")
         above = select(uniquely_named(top), rows.sql)
         below = select(uniquely_named(bottom), other.sql, f"{ROW} + {here}")
+        result = Relation(f"(FROM {above.sql} UNION ALL FROM {below.sql})", above.columns)
         notes = [
             f"{count(there, 'row')} added below {here:,}, with {count(len(partners), 'column')} in common."
         ]
@@ -80,17 +81,10 @@ class Append(TableStep, frozen=True, tag="append"):
             notes.append(f"The added rows have no {listing(absent, last='or')}.")
         if extra:
             notes.append(f"Only the added rows have {listing(column.name for column in extra)}.")
-        texts = [
-            c.name
-            for c, cell in zip(rows.columns, top, strict=False)
-            if c in partners and c.type != partners[c].type and cell.column.type == "text"
-        ]
-        warnings = [f"The tables give {listing(texts)} different types, so text holds both."] if texts else []
-        return Applied(
-            Relation(f"(FROM {above.sql} UNION ALL FROM {below.sql})", above.columns),
-            tuple(notes),
-            tuple(warnings),
-        )
+        mixed = [ours.name for ours, theirs in partners.items() if ours.type != theirs.type]
+        texts = [name for name in mixed if result.column(name).type == "text"]
+        warning = f"The tables give {listing(texts)} different types, so text holds both."
+        return Applied(result, tuple(notes), (warning,) if texts else ())
 
     def _partners(self, rows: Relation, other: Relation) -> dict[Column, Column]:
         """For each of our columns, the one of theirs that goes below it."""
@@ -153,13 +147,9 @@ def _common_type(db: Db, sides: list[tuple[Relation, Column]]) -> ColumnType:
 
 
 def _converted(column: Column | None, to: Column) -> Cell:
+    """A cast can fail only for a column with no values, which becomes the other's type whatever that is."""
     if not column:
         return Cell(to, "NULL")
-    return Cell(
-        to,
-        as_text(column)
-        if to.type == "text"
-        else sql.name(column.name)
-        if column.type == to.type
-        else f"TRY_CAST({column.sql} AS {to.sql_type})",
-    )
+    if column.type == to.type:
+        return Cell(to, sql.name(column.name))
+    return Cell(to, as_text(column) if to.type == "text" else f"TRY_CAST({column.sql} AS {to.sql_type})")

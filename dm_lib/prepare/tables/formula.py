@@ -41,7 +41,8 @@ class Compute(TableStep, frozen=True, tag="compute"):
         old, value = rows.find(self.name), parser.over(rows, expr)
         column = Column(old.name if old else self.name.strip(), kind)
         total, filled = setting.db.row(f"SELECT count(*), count({value}) FROM {rows.sql}")
-        note = f"“{column.name}” is {'replaced' if old else 'added'}, with a value in {filled:,} of {count(total, 'row')}."
+        done = "replaced" if old else "added"
+        note = f"“{column.name}” is {done}, with a value in {filled:,} of {count(total, 'row')}."
         return Applied(with_cell(rows, Cell(column, value)), (note,))
 
 

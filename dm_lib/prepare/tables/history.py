@@ -91,27 +91,32 @@ class History(TableStep, frozen=True, tag="history"):
         features, query = self._features(ledger, place, levels)
         findings = stored(setting.db, query)
         prefix = self.prefix if setting.scoring else self._free_prefix(features, ledger.rows)
-
-        records, usable, active = setting.db.row(
-            f"SELECT count(*), count(id), count(recency) FROM {ledger.records} LEFT JOIN {findings} USING (id)"
-        )
-        share = percent(active / max(records, 1))
-        notes = (
-            f"{active:,} of {count(records, 'row')} ({share}) have a transaction before the cut-off.",
-            *ledger.timeline.notes,
-        )
-        warnings = [*ledger.warnings, *stale]
-        if usable < records:
-            warnings.append(
-                f"The history is missing in {count(records - usable, 'row')} with no “{self.key}” or no cut-off."
-            )
-        if usable and not active:
-            warnings.append(f"No row has a transaction in “{self.table}” before its cut-off.")
+        notes, warnings = self._report(ledger, findings, setting)
         cutoff = None if self.fixed else self.cutoff
         settled = replace(self, cutoff=cutoff, levels=levels, found_in=self.category or "", prefix=prefix)
+        result = ledger.extended(_prefixed(features, prefix), findings)
         return Applied(
-            ledger.extended(_prefixed(features, prefix), findings), notes, tuple(warnings), settled
+            result, (*notes, *ledger.timeline.notes), (*ledger.warnings, *stale, *warnings), settled
         )
+
+    def _report(self, ledger: Ledger, findings: str, setting: Setting) -> tuple[list[str], list[str]]:
+        records, usable, active, earliest = setting.db.row(
+            "SELECT count(*), count(id), count(recency), min(cutoff) "
+            f"FROM {ledger.records} LEFT JOIN {findings} USING (id)"
+        )
+        share = percent(active / max(records, 1))
+        notes = [f"{active:,} of {count(records, 'row')} ({share}) have a transaction before the cut-off."]
+        if active and 0 < (span := (earliest - ledger.timeline.days[0]).days) < max(self.windows, default=0):
+            notes.append(
+                f"Only {count(span, 'day')} of data precede {earliest}, so longer windows are cut short."
+            )
+        warnings = []
+        if usable < records:
+            gaps = count(records - usable, "row")
+            warnings.append(f"The history is missing in {gaps} with no “{self.key}” or no cut-off.")
+        if usable and not active:
+            warnings.append(f"No row has a transaction in “{self.table}” before its cut-off.")
+        return notes, warnings
 
     def _levels(self, ledger: Ledger, setting: Setting) -> tuple[str, tuple[str, ...]]:
         if not self.category:

@@ -27,6 +27,8 @@ FIXED = Param(
 )
 CONDITION = Param("Only transactions where", "Such as Quantity > 0. Leave empty for all.")
 
+_TELLING_SCORED = 1000  # nobody in a smaller batch need be in a sparse table, such as one of complaints
+
 
 class Reading(Protocol):
     """The settings that say how a step reads transactions."""
@@ -69,7 +71,8 @@ class Ledger:
         """Moments beside their transactions, as `id`, `age` and the cells. The day before the cut-off has age 1."""
         more = "".join(f", {value} AS {name}" for name, value in cells.items())
         events = f"SELECT {self._key} AS key, {self._day} AS day{more} FROM {self.other.sql} WHERE {self._condition}"
-        return f"(SELECT id, cutoff - day AS age, {', '.join(['cutoff', *cells])} FROM ({events}) JOIN {self.moments} USING (key) WHERE {where})"
+        kept = ", ".join(["id", "cutoff - day AS age", *cells])
+        return f"(SELECT {kept} FROM ({events}) JOIN {self.moments} USING (key) WHERE {where})"
 
     def extended(self, cells: Sequence[Cell], findings: str) -> Relation:
         """The records with cells over `f`, the table of findings, which has a row for each moment."""
@@ -100,11 +103,12 @@ def line_up(step: Reading, rows: Relation, setting: Setting) -> Ledger:
         )
     records = stored(
         db,
-        f"SELECT *, CASE WHEN key IS NOT NULL AND cutoff IS NOT NULL THEN min({ROW}) OVER (PARTITION BY key, cutoff) END AS id "
+        "SELECT *, CASE WHEN key IS NOT NULL AND cutoff IS NOT NULL "
+        f"THEN min({ROW}) OVER (PARTITION BY key, cutoff) END AS id "
         f"FROM (SELECT {ROW}, {keys.of(ours)} AS key, {cutoff} AS cutoff FROM {rows.sql})",
     )
     known = f"SELECT 1 FROM {other.sql} WHERE {keys.of(theirs)} IN (SELECT key FROM {records}) LIMIT 1"
-    if total >= TELLING_BATCH and not db.rows(known):
+    if total >= (_TELLING_SCORED if setting.scoring else TELLING_BATCH) and not db.rows(known):
         raise UserError(
             f"No value of “{step.key}” is also in “{step.table}”. Check that both spell it the same way."
         )

@@ -10,6 +10,8 @@ from dm_lib.core.db import Db
 from dm_lib.core.errors import UserError
 from dm_lib.core.table import RESERVED_NAMES, ROW, Column, Relation, fold, unique_names
 
+_SCALE = sql.literal(2.0**62)
+
 
 class Cell(NamedTuple):
     """A column of a step's result, and the SQL that gives it."""
@@ -68,8 +70,16 @@ def stored(db: Db, query: str) -> str:
 
 
 def total(value: str, where: str = "true") -> str:
-    """A sum that is the same to the last digit in whatever order the threads deliver the rows."""
-    return f"list_sum(list_sort(list({value}) FILTER ({value} IS NOT NULL AND {where})))"
+    """A sum of DOUBLEs, or NULL for none, that is the same in whatever order the threads deliver the rows.
+
+    Whole parts and fractions are added exactly, as integers. The rare values that are too large or too small
+    for that are added in sorted order.
+    """
+    usual = f"(abs({value}) BETWEEN 1e-6 AND 1e18 OR {value} = 0)"
+    whole = f"sum(CASE WHEN {where} AND {usual} THEN trunc({value})::BIGINT END)"
+    fraction = f"sum(CASE WHEN {where} AND {usual} THEN (({value} - trunc({value})) * {_SCALE})::BIGINT END)"
+    rare = f"list_sum(list_sort(list({value}) FILTER ({where} AND NOT {usual})))"
+    return f"coalesce({whole}::DOUBLE + {fraction}::DOUBLE / {_SCALE} + coalesce({rare}, 0), {rare})"
 
 
 def as_text(column: Column) -> str:

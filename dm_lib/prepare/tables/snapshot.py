@@ -63,10 +63,11 @@ class Snapshot(TableStep, frozen=True, tag="snapshot"):
         seen = f"SELECT {present(key)} AS key, {day_of(date)} AS day FROM {rows.sql}"
         if not self.active_days:
             seen = f"SELECT key, min(day) AS day FROM ({seen}) GROUP BY key"
+        recent = f"AND cutoff - day <= {self.active_days}" if self.active_days else ""
         pairs = stored(
             db,
             f"SELECT DISTINCT key, cutoff FROM ({seen}), unnest([{', '.join(map(sql.literal, cutoffs))}]) c(cutoff) "
-            f"WHERE key IS NOT NULL AND day < cutoff {f'AND cutoff - day <= {self.active_days}' * bool(self.active_days)}",
+            f"WHERE key IS NOT NULL AND day < cutoff {recent}",
         )
         sizes = dict(db.rows(f"SELECT cutoff, count(*) FROM {pairs} GROUP BY 1"))
         if empty := [cutoff for cutoff in cutoffs if cutoff not in sizes]:

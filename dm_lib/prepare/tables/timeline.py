@@ -80,13 +80,15 @@ class Timeline:
         silence = (cutoff - self.end).days
         if silence <= _QUIET_DAYS:
             return []
-        fact = f"The last transaction in {self.what} is on {self.last}, {silence + 1:,} days before the cut-off of {cutoff}"
+        fact = (
+            f"The last transaction in {self.what} is on {self.last}, {silence + 1:,} days before the cut-off"
+        )
         if setting.scoring and silence > self._patience():
             raise UserError(
-                f"{fact}, so recency and recent activity would be wrong. "
+                f"{fact} of {cutoff}, so recency and recent activity would be wrong. "
                 f"Give a fresh source table that reaches the cut-off, or score as of {self.end}."
             )
-        return [f"{fact}. If later ones are missing, recency and recent activity are wrong."]
+        return [f"{fact} of {cutoff}. If later ones are missing, recency and recent activity are wrong."]
 
     def _patience(self) -> float:
         """The longest silence that is ordinary: a week for daily sales, longer for monthly bills."""
