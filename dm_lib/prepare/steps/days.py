@@ -1,13 +1,8 @@
 """Turning dates into numbers."""
 
-from typing import Annotated
-
-from dm_lib.core.errors import UserError
 from dm_lib.core.expr import Ref, call
-from dm_lib.core.params import Param
-from dm_lib.core.table import Column
-from dm_lib.core.words import listing
-from dm_lib.prepare.step import Fit, Output, Stage, Step, Training, Transform
+from dm_lib.prepare.step import Fit, Stage, Step, Training
+from dm_lib.prepare.steps.changes import Change, Dates, Keep, gather, is_date, made, scope
 
 
 class CountDays(Step, frozen=True, tag="count days"):
@@ -16,14 +11,16 @@ class CountDays(Step, frozen=True, tag="count days"):
     group = "Construct"
     stage = Stage.CONSTRUCT
 
-    columns: Annotated[tuple[str, ...], Param("Columns", "Leave empty for every date.", pick="column")] = ()
+    columns: Dates = ()
+    keep: Keep = False
 
     def describe(self) -> str:
-        return f"Count the days to {listing(self.columns) or 'every date'}"
+        return f"Count the days to {scope(self.columns, 'date')}"
 
     def fit(self, training: Training) -> Fit:
-        columns = training.pick(self.columns, lambda column: column.temporal)
-        if others := [column.name for column in columns if not column.temporal]:
-            raise UserError(f"Only dates have days to count. Take {listing(others)} out of that step.")
-        outputs = tuple(Output(Column(c.name, "number"), call("days", Ref(c.name))) for c in columns)
-        return Fit(Transform(outputs), {column.name: "Days since 1970" for column in columns})
+        suffix = " days" if self.keep else ""
+        changes = (
+            Change(column, "Days since 1970", [made(column.name + suffix, call("days", Ref(column.name)))])
+            for column in training.pick(self.columns, is_date)
+        )
+        return gather(training, changes)

@@ -1,42 +1,45 @@
 """Turning categories into numbers."""
 
-from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+import re
 from typing import Annotated, Literal
 
 from dm_lib.core.errors import UserError
-from dm_lib.core.expr import Const, Expr, If, Lookup, Ref, call, flag, to_sql
+from dm_lib.core.expr import flag
 from dm_lib.core.params import Param
-from dm_lib.core.table import DRAW, OUTCOME, RESERVED_NAMES, Column, unique_names
-from dm_lib.core.words import count, listing, percent
-from dm_lib.prepare.step import Fit, Output, Stage, Step, Training, Transform
+from dm_lib.core.table import Column
+from dm_lib.core.words import count, listing, number, percent
+from dm_lib.prepare.step import Fit, Stage, Step, Training
+from dm_lib.prepare.steps.changes import Change, Keep, gather, is_text, made, scope
+from dm_lib.prepare.steps.evidence import Tally, tally
+from dm_lib.prepare.steps.figures import as_number
+from dm_lib.prepare.steps.levels import (
+    MOST_LEVELS,
+    Key,
+    Levels,
+    among,
+    count_levels,
+    matched,
+    spell,
+    tidied,
+    translated,
+)
+from dm_lib.profile.kinds import level_order
+from dm_lib.profile.suspects import NO_VALUE
 
-PARTS = 5  # training rows get the target rates of the other parts
-PRIOR_ROWS = 20  # a level's rate is pulled towards the overall rate as if by this many rows
-MOST_RATED_LEVELS = 10_000
-
-Level = str | float | None
-
-
-@dataclass(frozen=True)
-class _Tally:
-    """Rows and summed outcomes of one level, in each part of the training rows."""
-
-    rows: list[int]
-    hits: list[float]
-
-    def without(self, part: int | None) -> tuple[int, float]:
-        if part is None:
-            return sum(self.rows), sum(self.hits)
-        return sum(self.rows) - self.rows[part], sum(self.hits) - self.hits[part]
+_VERBS = {
+    "one-hot": "One-hot encode",
+    "target rate": "Target-encode",
+    "weight of evidence": "Weigh the evidence in",
+    "ordinal": "Number the levels of",
+    "automatic": "Encode",
+}
 
 
 class Encode(Step, frozen=True, tag="encode"):
     title = "Encode"
     purpose = (
-        "Turn categories into numbers: a 0/1 column for each frequent level (one-hot), or one column with "
-        "each level's smoothed target rate, which training rows get out-of-fold."
+        "Turn categories into numbers: a 0/1 column for each frequent level (one-hot), the level's place in "
+        "an order, or its target rate or weight of evidence, which training rows get out-of-fold."
     )
     group = "Construct"
     stage = Stage.ENCODE
@@ -45,94 +48,110 @@ class Encode(Step, frozen=True, tag="encode"):
         tuple[str, ...], Param("Columns", "Leave empty for every text column.", pick="column")
     ] = ()
     method: Annotated[
-        Literal["one-hot", "target rate", "automatic"],
+        Literal["one-hot", "target rate", "weight of evidence", "ordinal", "automatic"],
         Param("Method", "Automatic is one-hot when all the levels fit, otherwise the target rate."),
     ] = "automatic"
     levels: Annotated[
-        int, Param("Most one-hot levels", "Rarer and unseen levels get 0 everywhere.", 1, 200, advanced=True)
+        int,
+        Param(
+            "Most one-hot levels",
+            "Rarer and unseen levels get 0 everywhere.",
+            1,
+            200,
+            when=("method", "one-hot", "automatic"),
+            advanced=True,
+        ),
     ] = 20
     ignore_case: Annotated[bool, Param("Ignore letter case and outer spaces", advanced=True)] = True
+    order: Annotated[
+        tuple[str, ...],
+        Param("Levels, lowest first", "Leave empty for their natural order.", when=("method", "ordinal")),
+    ] = ()
+    keep: Keep = False
 
     def describe(self) -> str:
-        how = {"one-hot": "One-hot encode", "target rate": "Target-encode", "automatic": "Encode"}
-        return f"{how[self.method]} {listing(self.columns, most=4) or 'every text column'}"
+        return f"{_VERBS[self.method]} {scope(self.columns, 'text column')}"
 
     def fit(self, training: Training) -> Fit:
-        columns = training.pick(self.columns, lambda column: column.type == "text")
-        if dates := [column.name for column in columns if column.temporal]:
-            raise UserError(f"Dates are not categories. Take {listing(dates)} out of the Encode step.")
-        taken = [*training.rows.names, *RESERVED_NAMES]
-        outputs, for_training, drops, learned = [], [], [], {}
-        for column, tallies in zip(columns, self._count(training, columns), strict=True):
-            if self.method == "one-hot" or (self.method == "automatic" and len(tallies) <= self.levels):
-                made = self._one_hot(column, list(tallies), taken)
-                taken += [output.column.name for output in made]
-                outputs += made
-                for_training += made
-                drops.append(column.name)
-                learned[column.name] = f"{count(len(tallies), 'level')} became {count(len(made), 'column')}"
-            else:
-                rate, rates = Column(column.name, "number"), self._rates(column, tallies)
-                outputs.append(Output(rate, rates))
-                for_training.append(Output(rate, self._out_of_fold_rates(column, tallies)))
-                span = " to ".join(percent(end(rates.values, default=rates.default)) for end in (min, max))
-                learned[column.name] = f"{count(len(tallies), 'level')} became rates from {span}"
-        dropped = tuple(drops)
-        return Fit(Transform(tuple(outputs), dropped), learned, Transform(tuple(for_training), dropped))
+        columns = training.pick(self.columns, (lambda c: not c.temporal) if self.columns else is_text)
+        most = self.levels if self.method == "one-hot" else MOST_LEVELS
+        found = dict(zip(columns, count_levels(training, columns, most, self.ignore_case), strict=True))
+        rated = [column for column in columns if self._rates(training, found[column])]
+        values = [matched(column, self.ignore_case) for column in rated]
+        keys = [[level.key for level in found[column].commonest] for column in rated]
+        tallies = dict(zip(rated, tally(training, values, keys), strict=True))
 
-    def _level(self, column: Column) -> Expr:
-        """The value that is matched. A missing text is the empty one, and so a level like any other."""
-        if column.numeric:
-            return Ref(column.name)
-        return call(
-            "coalesce", call("tidy", Ref(column.name)) if self.ignore_case else Ref(column.name), Const("")
+        def change(column: Column) -> Change:
+            if column in tallies:
+                return self._by_target(column, found[column], tallies[column])
+            if self.method == "ordinal":
+                return self._ordinal(training, column, found[column])
+            return self._one_hot(column, found[column])
+
+        return gather(training, map(change, columns), self.keep)
+
+    def _rates(self, training: Training, levels: Levels) -> bool:
+        if self.method == "automatic":
+            return training.has_target and levels.distinct > self.levels
+        return self.method in ("target rate", "weight of evidence")
+
+    def _name(self, column: Column, suffix: str) -> str:
+        return f"{column.name} {suffix}" if self.keep else column.name
+
+    def _one_hot(self, column: Column, levels: Levels) -> Change:
+        # Of two levels, the second says nothing that the first does not.
+        kept = levels.commonest[: 1 if levels.distinct == 2 else self.levels]
+        value = matched(column, self.ignore_case)
+        outputs = [made(f"{column.name} = {spell(k.key)}", flag(among(value, [k.key]))) for k in kept]
+        return Change(
+            column, f"{count(levels.distinct, 'level')} became {count(len(kept), 'column')}", outputs
         )
 
-    def _count(self, training: Training, columns: list[Column]) -> list[dict[Level, _Tally]]:
-        """Each column's levels, the most frequent first, from one pass over the rows."""
-        if not columns:
-            return []
-        levels = ", ".join(f"{to_sql(self._level(column))}::VARCHAR" for column in columns)
-        counts = training.db.rows(f"""
-            SELECT position, level, part, count(*), sum({OUTCOME}) FROM (
-                SELECT unnest(range({len(columns)})) AS position, unnest([{levels}]) AS level,
-                       {DRAW} % {PARTS} AS part, {OUTCOME}
-                FROM {training.rows.sql})
-            GROUP BY position, level, part
-            ORDER BY position, sum(count(*)) OVER (PARTITION BY position, level) DESC, level""")
-        tallies: list[dict[Level, _Tally]] = [
-            defaultdict(lambda: _Tally([0] * PARTS, [0.0] * PARTS)) for _ in columns
-        ]
-        for position, level, part, rows, hits in counts:
-            tally = tallies[position][float(level) if level and columns[position].numeric else level]
-            tally.rows[part], tally.hits[part] = rows, hits
-        return tallies
+    def _by_target(self, column: Column, levels: Levels, counts: Tally) -> Change:
+        weigh = self.method == "weight of evidence"
+        if weigh and not (counts.binary and 0 < counts.hits.sum() < counts.rows.sum()):
+            raise UserError("Weight of evidence needs a target with two classes. Use the target rate.")
+        figures, _ = counts.figures(weigh)
+        show = percent if counts.binary and not weigh else number
+        what = "weights" if weigh else "rates" if counts.binary else "means"
+        learned = f"{count(levels.distinct, 'level')} became {what} from {show(min(figures))} to {show(max(figures))}"
+        if weigh:
+            learned += f"; information value {counts.information_value():.3f}"
+        name = self._name(column, "evidence" if weigh else "rate")
+        return Change(
+            column, learned, [made(name, counts.lookup(weigh))], [made(name, counts.out_of_fold(weigh))]
+        )
 
-    def _one_hot(self, column: Column, levels: list[Level], taken: Iterable[str]) -> list[Output]:
-        # Of two levels, the second says nothing that the first does not.
-        kept = levels[: 1 if len(levels) == 2 else self.levels]
-        names = unique_names([f"{column.name} = {_spell(level)}" for level in kept], taken)
-        value = self._level(column)
-        tests = [call("is_null", value) if k is None else call("equals", value, Const(k)) for k in kept]
-        return [Output(Column(name, "number"), flag(test)) for name, test in zip(names, tests, strict=True)]
+    def _ordinal(self, training: Training, column: Column, levels: Levels) -> Change:
+        seen = [level.key for level in levels.present]
+        order, how = (self._given(training, column), "as given") if self.order else _natural(seen)
+        ranks = {key: float(rank) for rank, key in enumerate(dict.fromkeys(order), 1)}
+        learned = f"Numbered from 1 {how}: {listing(map(spell, ranks))}" if ranks else "No levels to number"
+        if left := [spell(key) for key in seen if key not in ranks]:
+            learned += f". Not in the order, and so missing: {listing(left, most=3)}"
+        expr = translated(matched(column, self.ignore_case), list(ranks.items()), None)
+        return Change(column, learned, [made(self._name(column, "rank"), expr)])
 
-    def _rates(self, column: Column, tallies: dict[Level, _Tally], without: int | None = None) -> Lookup:
-        counts = {level: tally.without(without) for level, tally in tallies.items()}
-        overall = sum(hits for _, hits in counts.values()) / max(1, sum(rows for rows, _ in counts.values()))
-        rates = {
-            level: (hits + PRIOR_ROWS * overall) / (rows + PRIOR_ROWS)
-            for level, (rows, hits) in list(counts.items())[:MOST_RATED_LEVELS]
-            if level is not None and rows
-        }
-        return Lookup(self._level(column), tuple(rates), tuple(rates.values()), overall)
-
-    def _out_of_fold_rates(self, column: Column, tallies: dict[Level, _Tally]) -> Expr:
-        expr: Expr = self._rates(column, tallies, without=0)
-        for part in range(1, PARTS):
-            in_part = call("equals", call("remainder", Ref(DRAW), Const(PARTS)), Const(part))
-            expr = If(in_part, self._rates(column, tallies, without=part), expr)
-        return expr
+    def _given(self, training: Training, column: Column) -> list[Key]:
+        if not column.numeric:
+            return [*(tidied(training, self.order) if self.ignore_case else self.order)]
+        if words := [text for text in self.order if as_number(text) is None]:
+            raise UserError(f"“{column.name}” holds numbers. Take {listing(words)} out of the order.")
+        return [*map(as_number, self.order)]
 
 
-def _spell(level: Level) -> str:
-    return f"{level:.15g}" if isinstance(level, float) else level or "(missing)"
+def _natural(keys: list[Key]) -> tuple[list[Key], str]:
+    """The levels in order, without words such as “unknown”, and how that order was found."""
+    texts = {spell(key): key for key in keys if spell(key).lower() not in NO_VALUE}
+    if known := level_order(list(texts)):
+        return [texts[text] for text in known], "in their natural order"
+    sizes = {text: _size(text) for text in texts}
+    if all(sizes.values()):
+        return [texts[text] for text in sorted(texts, key=lambda text: (sizes[text], text))], "by size"
+    return [texts[text] for text in sorted(texts)], "alphabetically, for want of a natural order"
+
+
+def _size(text: str) -> tuple[float, ...]:
+    """The first number in a level such as “grade 10” or “under -2.5”, then whether it starts a band."""
+    found = re.search(r"((?<!\w)-)?\d[\d,]*(\.\d+)?(e[-+]?\d+)?", text)
+    return (float(found[0].replace(",", "")), not text.startswith(("under", "<"))) if found else ()
