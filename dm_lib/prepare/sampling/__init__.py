@@ -1,0 +1,1 @@
+"""Steps that choose training rows, and the calculator of sample sizes."""

@@ -1,0 +1,1 @@
+"""Steps that choose columns from what the training rows show."""
