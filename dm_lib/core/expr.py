@@ -140,8 +140,7 @@ def to_sql(expr: Expr, column: Callable[[str], str] = sql.name) -> str:
         case If(test, then, otherwise):
             return f"(CASE WHEN {of(test)} THEN {of(then)} ELSE {of(otherwise)} END)"
         case Lookup(arg, keys, values, default):
-            # DuckDB hashes a constant list, where a CASE would try the keys one by one.
-            found = f"{_list(values)}[list_position({_list(keys)}, {of(arg)})]" if keys else "NULL"
+            found = f"{_list(values)}[{_position(keys, of(arg))}]" if keys else "NULL"
             return f"coalesce({found}, {sql.literal(default)})"
         case Bands(arg, edges, values):
             tests = [*(f"< {sql.literal(edge)}" for edge in edges), "IS NOT NULL"]
@@ -165,6 +164,14 @@ def reads(expr: Expr) -> frozenset[str]:
             return reads(test) | reads(then) | reads(otherwise)
         case Lookup(arg) | Bands(arg):
             return reads(arg)
+
+
+def _position(keys: Sequence[str | float], value: str) -> str:
+    """Where the value is among the keys. A CASE would try them one by one."""
+    # DuckDB hashes a constant list anew for each block of rows, but an enum only once.
+    if len(set(keys)) == len(keys) > 100 and all(isinstance(key, str) and "\0" not in key for key in keys):
+        return f"enum_code(TRY_CAST({value} AS ENUM({', '.join(map(sql.literal, keys))})))::INTEGER + 1"
+    return f"list_position({_list(keys)}, {value})"
 
 
 def _list(values: Sequence[str | float]) -> str:

@@ -32,7 +32,8 @@ def remedy(finding: Finding, column: ColumnProfile | None) -> Step | None:
                 names, tuple(str(found.value) for found in column.placeholders), reason=reason
             )
         case "outliers" if column and column.outliers:
-            low, high = float(column.outliers.low), float(column.outliers.high)
+            low = float(column.outliers.low) if column.outliers.low != column.minimum else None
+            high = float(column.outliers.high) if column.outliers.high != column.maximum else None
             return Outliers(names, "given limits", low=low, high=high, reason=reason)
         case "spelling" if column:
             return _respell(column, reason)

@@ -183,6 +183,12 @@ def test_rare_and_unseen_levels_merge_and_gaps_stay():
     assert after(MergeRare(share=0, most=1), train, new) == ["North", "other", "other", "other", None]
 
 
+@pytest.mark.parametrize("odd", ["it's", "a\0b", "ü"])
+def test_hundreds_of_levels_are_told_apart(odd):
+    levels = [odd, *(f"Level {n}" for n in range(300))]
+    assert after(MergeRare(share=0), levels, [*levels, "new", None]) == [*levels, "other", None]
+
+
 def test_text_becomes_numbers_without_misreading_a_comma():
     values = [" 1.5", "1,234.5", "1,234,567", "1,5", "ten", "inf", "-2"]
     assert after(ChangeType(("v",)), values) == [1.5, 1234.5, 1234567, None, None, None, -2]

@@ -80,6 +80,11 @@ def test_decimal_commas_survive_a_change_of_type(profile):
     assert prepared([step], messy(), messy())["fee"][1] == 1.5
 
 
+def test_only_the_side_with_outliers_is_capped(profile):
+    step = remedy(found(profile, "outliers", "spend"), profile.column("spend"))
+    assert (step.low, step.high) == (None, messy()["spend"][2:].max())
+
+
 def test_missing_dates_are_marked(profile):
     step = remedy(found(profile, "missing", "left"), profile.column("left"))
     assert prepared([step], messy())["left missing"].sum() == 40

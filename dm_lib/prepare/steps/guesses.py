@@ -13,7 +13,8 @@ from dm_lib.prepare.steps.changes import is_text, made
 from dm_lib.prepare.steps.figures import shrinking
 from dm_lib.prepare.steps.levels import Level, among, count_levels, matched, translated
 
-MOST_ROWS = 5_000
+FEWEST_ROWS, MOST_ROWS = 2_000, 5_000
+MOST_CELLS = 100_000  # rows times trees
 MOST_CLASSES = 30  # the levels that can be predicted
 MOST_FLAGS = 10  # the levels of each column that can predict
 MOST_PREDICTORS = 8
@@ -40,14 +41,15 @@ def guess(training: Training, columns: Sequence[Column]) -> list[tuple[Expr, lis
     levels = {
         c: found.present for c, found in zip(texts, count_levels(training, texts, MOST_CLASSES), strict=True)
     }
-    sample = _sample(training, levels)
+    sample = _sample(training, levels, min(MOST_ROWS, max(FEWEST_ROWS, MOST_CELLS // len(columns))))
     predictors = [p for c, values in sample.items() for p in _predictors(c, values, levels.get(c))]
     ranks = np.array([p.ranks for p in predictors], np.float32).reshape(-1, len(sample[columns[0]])).T
-    trees = [_tree(column, sample[column], levels.get(column), predictors, ranks) for column in columns]
+    directions = _directions(ranks)
+    trees = [_tree(column, sample[column], levels.get(column), predictors, directions) for column in columns]
     return [(tree, sorted(reads(tree))) for tree in trees]
 
 
-def _sample(training: Training, levels: dict[Column, list[Level]]) -> dict[Column, np.ndarray]:
+def _sample(training: Training, levels: dict[Column, list[Level]], rows: int) -> dict[Column, np.ndarray]:
     """Every column as numbers: a level as its place among the commonest."""
     numbers = []
     for column in training.rows.columns:
@@ -55,7 +57,7 @@ def _sample(training: Training, levels: dict[Column, list[Level]]) -> dict[Colum
         expr = translated(matched(column), places, None) if column in levels else _number(column)
         numbers.append(made(column.name, expr))
     coded = replace(training, rows=Transform(tuple(numbers)).apply(training.rows, CARRIED))
-    return dict(zip(training.rows.columns, coded.sample(coded.rows.columns, MOST_ROWS).values.T, strict=True))
+    return dict(zip(training.rows.columns, coded.sample(coded.rows.columns, rows).values.T, strict=True))
 
 
 def _number(column: Column) -> Expr:
@@ -75,7 +77,11 @@ def _predictors(column: Column, values: np.ndarray, levels: list[Level] | None) 
 
 
 def _tree(
-    column: Column, values: np.ndarray, levels: list[Level] | None, every: list[_Predictor], ranks: np.ndarray
+    column: Column,
+    values: np.ndarray,
+    levels: list[Level] | None,
+    every: list[_Predictor],
+    directions: np.ndarray,
 ) -> Expr:
     from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -86,7 +92,7 @@ def _tree(
     wanted = values[known] * scale
     signals = (wanted[:, None] == np.arange(min(len(levels), MOST_FLAGS))) if levels else wanted[:, None]
     spread = float(signals.var(axis=0).sum())
-    chosen = [n for n in _by_relevance(ranks[known], signals) if every[n].source != column.name][
+    chosen = [n for n in _by_relevance(directions[known], signals) if every[n].source != column.name][
         :MOST_PREDICTORS
     ]
 
@@ -100,17 +106,23 @@ def _tree(
     tree = (DecisionTreeClassifier if levels else DecisionTreeRegressor)(
         max_leaf_nodes=MOST_LEAVES, min_samples_leaf=LEAF_ROWS, random_state=0
     )
+    inputs = np.array([every[n].ranks[known] for n in chosen], np.float32).T
     # Numbers are standardised, since scikit-learn takes a tiny variance for none.
-    inputs, outputs = ranks[known][:, chosen], wanted if levels else (wanted - wanted.mean()) / spread**0.5
+    outputs = wanted if levels else (wanted - wanted.mean()) / spread**0.5
     tree.fit(inputs, outputs)
     return _branch(tree.tree_, 0, [every[n] for n in chosen], inputs, wanted, typical)
 
 
-def _by_relevance(ranks: np.ndarray, signals: np.ndarray) -> list[int]:
+def _directions(values: np.ndarray) -> np.ndarray:
+    """The columns, centred and of length 1, so that their products are correlations."""
+    centred = values - values.mean(axis=0)
+    return np.asarray(centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-30), np.float32)
+
+
+def _by_relevance(directions: np.ndarray, signals: np.ndarray) -> list[int]:
     """The predictors, by their strongest correlation with any of the signals."""
-    centred = [each - each.mean(axis=0) for each in (ranks, signals.astype(np.float32))]
-    x, y = (each / np.maximum(np.sqrt(np.einsum("ij,ij->j", each, each)), 1e-30) for each in centred)
-    return list(np.argsort(-np.abs(x.T @ y).max(axis=1).round(3), kind="stable").tolist())
+    strength = np.abs(np.einsum("ij,ik->kj", directions, _directions(signals))).max(axis=0)
+    return list(np.argsort(-strength.round(3), kind="stable").tolist())
 
 
 def _branch(

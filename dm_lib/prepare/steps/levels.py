@@ -8,7 +8,6 @@ from dm_lib.core import sql
 from dm_lib.core.expr import Const, Expr, If, Lookup, Ref, call, to_sql
 from dm_lib.core.table import Column
 from dm_lib.prepare.step import Training
-from dm_lib.prepare.steps.figures import as_number
 
 MOST_LEVELS = 10_000
 
@@ -69,36 +68,29 @@ def translated(value: Expr, table: Sequence[tuple[Key, str | float]], default: s
 def count_levels(
     training: Training, columns: Sequence[Column], most: int, ignore_case: bool = True
 ) -> list[Levels]:
-    """The `most` commonest levels of each column, from one pass. The smallest wins a tie."""
-    if not columns:
-        return []
-    # Spellings are counted first, so that only the distinct ones have to be tidied.
-    found = training.db.rows(f"""
-        SELECT position, count(*), min((-n, TRY_CAST(level AS DOUBLE), level, usual), {most}) FROM (
-            SELECT position, {to_sql(matched(Column("spelling", "text"), ignore_case))} AS level,
-                   sum(n)::BIGINT AS n, arg_min(spelling, (-n::BIGINT, spelling)) AS usual
-            FROM (SELECT position, unnest(map_keys(counts)) AS spelling, unnest(map_values(counts)) AS n
-                  FROM (SELECT unnest(range({len(columns)})) AS position, unnest(every) AS counts
-                        FROM (SELECT [{", ".join(map(_spellings, columns))}] AS every FROM {training.rows.sql})))
-            GROUP BY position, level)
-        GROUP BY position ORDER BY position""")
-    return [
-        Levels([_level(column, key, usual, -rows) for rows, _, key, usual in commonest], distinct)
-        for column, (_, distinct, commonest) in zip(columns, found, strict=True)
-    ]
-
-
-def _spellings(column: Column) -> str:
-    name = sql.name(column.name)
-    if column.numeric:  # no value is infinite here, and adding zero turns −0 into 0
-        return f"histogram(coalesce({name} + 0, 'inf'::DOUBLE))::MAP(VARCHAR, UBIGINT)"
-    return f"histogram(coalesce({name}, ''))"
-
-
-def _level(column: Column, key: str, usual: str, rows: int) -> Level:
-    if column.numeric:
-        return Level(as_number(key), as_number(key), rows)
-    return Level(key, usual if key else None, rows)
+    """The `most` commonest levels of each column, from one pass for each type. The smallest wins a tie."""
+    found: dict[Column, Levels] = {}
+    for type in {column.type for column in columns}:
+        alike = [column for column in columns if column.type == type]
+        # Spellings are counted first, so that only the distinct ones have to be tidied.
+        counts = f"""
+            SELECT position, spelling, count(*) AS n FROM (
+                SELECT unnest(range({len(alike)})) AS position,
+                       unnest([{", ".join(sql.name(column.name) for column in alike)}]) AS spelling
+                FROM {training.rows.sql})
+            GROUP BY position, spelling"""
+        levels = f"SELECT position, spelling + 0 AS level, n, level AS usual FROM ({counts})"  # −0 is 0
+        if type == "text":
+            levels = f"""
+                SELECT position, {to_sql(matched(Column("spelling", type), ignore_case))} AS level,
+                       sum(n)::BIGINT AS n, arg_min(spelling, (-n, spelling)) AS usual
+                FROM ({counts}) GROUP BY position, level"""
+        for position, distinct, commonest in training.db.rows(
+            f"SELECT position, count(*), min((-n, level, usual), {most}) FROM ({levels}) GROUP BY position"
+        ):
+            listed = [Level(key, None if key == "" else usual, -rows) for rows, key, usual in commonest]
+            found[alike[position]] = Levels(listed, distinct)
+    return [found[column] for column in columns]
 
 
 def spell(key: Key) -> str:
