@@ -72,7 +72,7 @@ class SearchColumns(Selection, frozen=True, tag="search columns"):
         path = _SEARCHES[self.method](everything, merit, most)
         best = max((subset for subset in path if len(subset) <= most), key=lambda s: (merit(s), -len(s)))
 
-        worth = {n: score(best | {n}) - score(best - {n}) for n in everything}
+        worth = {n: round(score(best | {n}) - score(best - {n}), 6) + 0 for n in everything}
         figures: dict[int, float | None] = {
             listed[n]: worth[n] for n in sorted(everything, key=lambda n: (n not in best, -worth[n]))
         }
