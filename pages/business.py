@@ -16,9 +16,12 @@ from dm_lib.ui import forms, navigation
 from dm_lib.ui.messages import md, refusals, saved
 from dm_lib.ui.sections import show, show_block
 
+_SHOWN = "brief as shown"
+
 
 def render(project: Project) -> None:
-    brief = project.business.brief
+    # The forms are drawn as the browser last had them, or a save by somebody else would wipe what was typed.
+    brief: Brief = st.session_state.setdefault(_SHOWN, project.business.brief)
     with st.container(horizontal=True, vertical_alignment="center"):
         with refusals():
             show_block(sections.break_even(project))
@@ -26,22 +29,25 @@ def render(project: Project) -> None:
             "Use a template", TEMPLATES, help="It fills in only what you have left empty."
         ):
             project.business.use_template(name)
+            del st.session_state[_SHOWN]
             saved()
     tabs = {"Objectives": _objectives, "Situation": _situation, "Data-mining goal": _goal, "Plan": _plan}
-    for tab, draw in zip(
-        st.tabs(list(tabs), on_change="rerun", key="business tab"), tabs.values(), strict=True
-    ):
-        if tab.open:
-            with tab:
-                draw(project, brief)
+    # Every tab is drawn each time, so that what is typed in one survives a visit to another.
+    for tab, draw in zip(st.tabs(list(tabs), key="business tab"), tabs.values(), strict=True):
+        with tab:
+            draw(project, brief)
+    if brief != project.business.brief:
+        del st.session_state[_SHOWN]
+        st.rerun()
     navigation.onward("data")
 
 
-def _save(project: Project, part: str, value: object) -> None:
-    """Store a part of the brief, if its form has just given one."""
-    if value is not None:
+def _save(project: Project, **parts: object) -> None:
+    """Store these parts of the brief, if their form has just given them."""
+    if None not in parts.values():
         with refusals():
-            project.business.update(**{part: value})
+            project.business.update(st.session_state[_SHOWN], **parts)
+            del st.session_state[_SHOWN]
             saved()
 
 
@@ -58,11 +64,11 @@ def _objectives(project: Project, brief: Brief) -> None:
         typed = forms.fields("economics", economics, choices)
         if st.form_submit_button("Save objective and economics", type="primary"):
             with refusals():
-                project.business.update(
+                _save(
+                    project,
                     objectives=forms.build(brief.objectives, objectives),
                     economics=forms.build(economics, typed),
                 )
-                saved()
     st.subheader("Success criteria", anchor=False)
     _criteria(project, brief, "criteria", Criterion(depth=0.1))
 
@@ -72,27 +78,27 @@ def _criteria(project: Project, brief: Brief, part: str, start: Criterion) -> No
     st.caption("The Evaluation page tests each of these.")
     for n, criterion in enumerate(criteria):
         if forms.removable(criterion.describe(brief.currency), f"{part} {criterion}"):
-            _save(project, part, criteria[:n] + criteria[n + 1 :])
+            _save(project, **{part: criteria[:n] + criteria[n + 1 :]})
     if added := forms.form(part, start, "Add criterion"):
-        _save(project, part, tuple(dict.fromkeys([*criteria, added])))
+        _save(project, **{part: tuple(dict.fromkeys([*criteria, added]))})
 
 
 def _situation(project: Project, brief: Brief) -> None:
     with refusals():
         show(sections.cost_benefit(project), titled=True)
     st.subheader("Resources, constraints and assumptions", anchor=False)
-    _save(project, "situation", forms.form("situation", brief.situation))
+    _save(project, situation=forms.form("situation", brief.situation))
     st.subheader("Risks", anchor=False)
-    _save(project, "risks", forms.table("risks", Risk, brief.risks, "Save risks"))
+    _save(project, risks=forms.table("risks", Risk, brief.risks, "Save risks"))
     st.subheader("Glossary", anchor=False)
-    _save(project, "glossary", forms.table("glossary", Term, brief.glossary, "Save glossary"))
+    _save(project, glossary=forms.table("glossary", Term, brief.glossary, "Save glossary"))
 
 
 def _goal(project: Project, brief: Brief) -> None:
     design = project.data.design
     target = f"“{design.body.task.target}”" if design else "chosen on the Data page"
     st.caption(md(f"The task is to predict a yes/no outcome. Its target is {target}."))
-    _save(project, "goal", forms.form("goal", brief.goal))
+    _save(project, goal=forms.form("goal", brief.goal))
     st.subheader("Technical success criteria", anchor=False)
     _criteria(project, brief, "technical_criteria", Criterion("AUC", value=0.75))
     st.subheader(f"Is the problem defined? {len(brief.checked)} of {len(CHECKLIST)}", anchor=False)
@@ -102,15 +108,12 @@ def _goal(project: Project, brief: Brief) -> None:
         if st.checkbox(text, code in brief.checked, f"{code} {brief.checked}")
     )
     if set(ticked) != set(brief.checked):
-        _save(project, "checked", ticked)
+        _save(project, checked=ticked)
 
 
 def _plan(project: Project, brief: Brief) -> None:
     start = brief.start or date.today()
     show(plan_section(schedule(brief.steps), start))
     if (chosen := st.date_input("Start", start, width=200)) != start:
-        _save(project, "start", chosen)
-    if (steps := forms.table("plan", PlanStep, brief.steps, "Save plan")) is not None:
-        with refusals():
-            project.business.update(steps=steps, start=start)
-            saved()
+        _save(project, start=chosen)
+    _save(project, steps=forms.table("plan", PlanStep, brief.steps, "Save plan"), start=start)

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import streamlit as st
 
+from dm_lib.core.words import listing
 from dm_lib.ingest.read import preview_file
 from dm_lib.monitor.drift import worst_first
+from dm_lib.prepare.replay import regroups
 from dm_lib.project.intake import Delivery
 from dm_lib.project.modeling import Candidate
 from dm_lib.project.project import Project
@@ -41,7 +43,7 @@ def render(project: Project) -> None:
     st.caption(md(_live_text(project, live)))
     if jobs.watch(project, CheckBatch):
         return
-    if not project.monitoring.latest:
+    if not project.monitoring.batches:
         st.subheader("Score a new batch", anchor=False)
         _new_batch(project, live)
         return
@@ -52,8 +54,11 @@ def render(project: Project) -> None:
         "Score a new batch": _new_batch,
     }
     # Each new batch gives the tabs a new key, and so brings its result to the front.
+    front = "Batch" if project.monitoring.latest else "Score a new batch"
     key = f"deployment tab {live.id} {transfers.rounds('batch')}"
-    for tab, draw in zip(st.tabs(list(tabs), on_change="rerun", key=key), tabs.values(), strict=True):
+    for tab, draw in zip(
+        st.tabs(list(tabs), default=front, on_change="rerun", key=key), tabs.values(), strict=True
+    ):
         if tab.open:
             with tab:
                 draw(project, live)
@@ -61,7 +66,12 @@ def render(project: Project) -> None:
 
 def _offer(project: Project, selected: Candidate) -> None:
     cautions(project, selected)
-    if st.button(f"Deploy {selected.label}", type="primary", icon=":material/rocket_launch:"):
+    if st.button(
+        f"Deploy {selected.label}",
+        type="primary",
+        icon=":material/rocket_launch:",
+        disabled=bool(project.modeling.late_inputs(selected)),
+    ):
         jobs.start(project, Deploy(selected.name))
 
 
@@ -72,35 +82,50 @@ def _live_text(project: Project, live: Entry[Deployment]) -> str:
 
 
 def _new_batch(project: Project, live: Entry[Deployment]) -> None:
-    target = project.deployments.scorer.design.task.target
-    st.markdown(
-        md(f"The file needs the model’s columns. If it also has “{target}”, the outcomes are checked too.")
-    )
+    schema = project.scoring.schema(project.deployments.scorer)
+    root, as_of = schema.lineage.root.name, None
+    needs = f"the model’s columns, or those of “{root}”" if schema.plan else "the model’s columns"
+    if schema.lineage.dated:
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            help = "Only what happened before this day is used. Empty: the batch’s own dates, or its end."
+            as_of = st.date_input("Cut-off date", None, help=help, format="YYYY-MM-DD", width=200)
+            if regroups(schema.plan) and st.button("Score the project’s latest tables", type="primary"):
+                transfers.clear("batch")
+                jobs.start(project, CheckBatch(Delivery(None, as_of=as_of)))
+    if others := [name for name in schema.imported if name != root and schema.plan]:
+        st.caption(
+            md(
+                f"The table steps read the latest version of {listing(others)}; import fresh ones on the Data page."
+            )
+        )
     with refusals():
-        if not (path := transfers.file_chooser(project, "batch", "New batch")):
+        label = f"A file with {needs}. If it has “{schema.target}” too, the outcomes are checked."
+        if not (path := transfers.file_chooser(project, "batch", md(label))):
             return
         clicked = st.button("Score and check", type="primary")
         options, _ = previewed(transfers.identity(path), partial(preview_file, path))
         if clicked:
             transfers.clear("batch")
-            jobs.start(project, CheckBatch(Delivery(str(path), options)))
+            jobs.start(project, CheckBatch(Delivery(str(path), options, as_of=as_of)))
 
 
-def _pick_batch(project: Project, live: Entry[Deployment]) -> Entry[Batch]:
-    """The latest batch, until another is picked. The choice holds across the tabs."""
-    batches = project.monitoring.batches(live)
+def _pick_batch(project: Project) -> Entry[Batch]:
+    """The batch that was loaded last, until another is picked. The choice holds across the tabs."""
+    batches, last = project.monitoring.batches, project.monitoring.last_loaded
     names = {
         entry.id: f"{n}. {entry.body.name}: {entry.body.verdict.level}" for n, entry in enumerate(batches, 1)
     }
-    key = f"batch after {batches[-1].id}"
+    ids = list(reversed(names))
+    start = ids.index(last.id) if last else 0
+    key = f"batch {ids[start]} {transfers.rounds('batch')}"
     return project.monitoring.batch(
-        st.selectbox("Batch", list(reversed(names)), 0, names.__getitem__, key, persist_state="page")
+        st.selectbox("Batch", ids, start, names.__getitem__, key, persist_state="page")
     )
 
 
 def _batch(project: Project, live: Entry[Deployment]) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        entry = _pick_batch(project, live)
+        entry = _pick_batch(project)
         batch, stem = entry.body, Path(entry.body.name).stem
         if batch.scored:
             write = partial(project.monitoring.export, batch)
@@ -108,7 +133,12 @@ def _batch(project: Project, live: Entry[Deployment]) -> None:
             label = f"Download the {batch.contacts:,} to contact"
             transfers.download(label, f"{stem} contacts.csv", partial(write, contacts_only=True))
 
-    drift = project.monitoring.drift(batch)
+    drift, deployment = project.monitoring.drift(batch), project.monitoring.deployment(batch)
+    if batch.deployment != live.id:
+        model = project.modeling.candidate(deployment.model).label
+        st.caption(f"Scored under an earlier deployment, of {model}. Load it again to apply the live one.")
+    if entry == project.monitoring.last_loaded and entry != project.monitoring.batches[-1]:
+        st.caption("The rows that were loaded last are the same as this batch’s, so they count once.")
     show(batch_section(batch.verdict, drift, batch.delivered))
     for remark in batch.remarks:
         st.caption(md(remark))
@@ -118,19 +148,19 @@ def _batch(project: Project, live: Entry[Deployment]) -> None:
         column = st.selectbox(
             "Column", columns, format_func=lambda c: c.label, key=f"drift {entry.id}", width=360
         )
-        show(column_drift_section(project.deployments.reference(live.body), column), folded=True)
+        show(column_drift_section(project.deployments.reference(deployment), column), folded=True)
 
 
 def _evidently(project: Project, live: Entry[Deployment]) -> None:
     bar = st.container(horizontal=True, vertical_alignment="bottom")
     with bar:
-        entry = _pick_batch(project, live)
+        entry = _pick_batch(project)
     if not (report := project.monitoring.report(entry)):
         jobs.ensure(project, ReportDrift(entry.id))
         return
     with bar:
         name = f"{Path(entry.body.name).stem} drift.html"
-        transfers.download("Download the report", name, lambda path: path.write_bytes(report.read_bytes()))
+        transfers.offer("Download the report", name, report)
     # Evidently lays its page out for a whole window.
     st.iframe(
         report.read_text("utf-8") + "<style>html { zoom: 0.72 }</style>",
@@ -140,14 +170,7 @@ def _evidently(project: Project, live: Entry[Deployment]) -> None:
 
 
 def _history(project: Project, live: Entry[Deployment]) -> None:
-    deployments = [entry for entry in reversed(project.deployments.all) if project.monitoring.batches(entry)]
-    if len(deployments) > 1:
-        labels = {
-            entry.id: f"{project.modeling.candidate(entry.body.model).label}, {entry.at.astimezone():%d %b %Y %H:%M:%S}"
-            for entry in deployments
-        }
-        live = st.selectbox("Deployment", deployments, format_func=lambda entry: labels[entry.id], width=460)
-    batches = [entry.body for entry in project.monitoring.batches(live)]
+    batches = project.monitoring.history
     show(
         history_section(
             [BatchPoint(b.name, b.verdict, project.monitoring.drift(b), b.delivered) for b in batches]

@@ -6,12 +6,12 @@ from dm_lib.project import sections
 from dm_lib.project.project import Project
 from dm_lib.project.status import State, next_step, standings
 from dm_lib.project.work import BuildDemo
-from dm_lib.report.modeling import later_warning
 from dm_lib.report.monitoring import TONES
 from dm_lib.report.section import Answer
 from dm_lib.ui import jobs, navigation, projects
 from dm_lib.ui.cycle import cycle_svg
 from dm_lib.ui.messages import md, refusals
+from dm_lib.ui.models import cautions
 from dm_lib.ui.sections import show_block
 
 _BADGES: dict[State, str] = {
@@ -51,7 +51,7 @@ def _overview(project: Project) -> None:
     if selected := project.modeling.selected:
         with refusals():
             show_block(sections.recommendation(project, selected).blocks[0])
-            show_block(later_warning(selected.result))
+            cautions(project, selected)
     if batch := project.monitoring.latest:
         show_block(
             Answer(f"Latest batch, “{batch.name}”: {batch.verdict.sentence}", TONES[batch.verdict.level])

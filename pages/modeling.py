@@ -29,7 +29,9 @@ def render(project: Project) -> None:
     if selected:
         show_block(selection_answer(selected.label, selected.result))
         cautions(project, selected)
-    if not project.preparation.recipe or project.preparation.stale:
+    if stale := project.data.stale:
+        navigation.first(f"{stale} Confirm the target, so that training uses it.", "data")
+    elif not project.preparation.recipe or project.preparation.stale:
         navigation.first(
             "Training needs a recipe for the current data. Accept the suggested one.", "preparation"
         )

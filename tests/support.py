@@ -62,16 +62,16 @@ def delivered(frame, path, **options):
     return Delivery(str(saved(frame, path, **options)))
 
 
-def trained(folder, frame, learner="logistic", key="id", settings=None):
+def trained(folder, frame, learner="logistic", key="id", **choices):
     """A project with one run on the frame, whose target is `bought`."""
     from dm_lib.learn.registry import learners_named
-    from dm_lib.prepare.dataset import Dataset
+    from dm_lib.project.data import Choice
     from dm_lib.project.project import Project
 
     project = Project.open(str(folder), create=True)
     project.tables.import_file(saved(frame, folder.with_suffix(".csv")), "people")
     project.tables.describe("people")
-    project.data.choose_target(Dataset("people"), "bought", key=key, settings=settings)
+    project.data.choose_target(Choice("people", "bought", key=key, **choices))
     project.preparation.adopt()
     project.modeling.train(learners_named(learner))
     return project

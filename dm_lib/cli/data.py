@@ -12,6 +12,7 @@ import click
 from dm_lib.cli.terminal import (
     emit,
     file_argument,
+    html_option,
     json_option,
     project_option,
     reading_options,
@@ -84,7 +85,7 @@ def query(sql: str, project: str, as_json: bool) -> None:
 
 @click.command()
 @file_argument
-@click.option("--html", type=click.Path(path_type=Path), metavar="OUT", help="Also write one HTML file.")
+@html_option("Also write one HTML file.")
 @click.option(
     "--target", metavar="C", help="Also look for leaks, dominant columns and trends in this column."
 )

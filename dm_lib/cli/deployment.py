@@ -1,6 +1,7 @@
 """`dm deploy`, `dm score` and `dm monitor`."""
 
 import sys
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -9,24 +10,24 @@ import click
 from dm_lib.cli.terminal import (
     emit,
     file_argument,
+    html_option,
     json_option,
-    pairs,
     project_option,
     reading_options,
     say,
     show_progress,
+    source_option,
 )
 from dm_lib.core.words import count
 
 NEEDS_ACTION = 3
 
-source_option = click.option(
-    "--source",
-    "fresh",
-    multiple=True,
-    metavar="NAME=FILE",
-    callback=lambda _, __, values: pairs(values),
-    help="A fresh file for a joined table. Default: the project’s latest version.",
+as_of_option = click.option(
+    "--as-of",
+    type=click.DateTime(["%Y-%m-%d"]),
+    metavar="DATE",
+    callback=lambda _, __, moment: moment and moment.date(),
+    help="The cut-off date for features from transactions.",
 )
 
 
@@ -50,6 +51,7 @@ def deploy(project: str, model: str | None, as_json: bool) -> None:
 @click.option("--model", metavar="M", help="Default: the deployed model, or else the selected one.")
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="Its suffix sets the format.")
 @source_option
+@as_of_option
 @reading_options
 @json_option
 def score(
@@ -58,6 +60,7 @@ def score(
     model: str | None,
     out: Path,
     fresh: dict[str, str],
+    as_of: date | None,
     as_json: bool,
     **reading: Any,
 ) -> None:
@@ -66,7 +69,7 @@ def score(
     from dm_lib.project.intake import Delivery
     from dm_lib.project.project import Project
 
-    opened, delivery = Project.open(project), Delivery(str(file), ReadOptions(**reading), fresh)
+    opened, delivery = Project.open(project), Delivery(str(file), ReadOptions(**reading), fresh, as_of)
     candidate = opened.modeling.candidate(model) if model else opened.deployments.scorer
     scored = opened.scoring.score_file(candidate, delivery, out, show_progress)
     for remark in scored.remarks:
@@ -80,8 +83,9 @@ def score(
 @project_option
 @click.option("--name", help="What to call the batch. Default: the file’s name.")
 @click.option("--out", type=click.Path(path_type=Path), help="Also write the scored rows.")
-@click.option("--html", type=click.Path(path_type=Path), metavar="OUT", help="Also write Evidently’s report.")
+@html_option("Also write Evidently’s report.")
 @source_option
+@as_of_option
 @reading_options
 @json_option
 def monitor(
@@ -91,6 +95,7 @@ def monitor(
     out: Path | None,
     html: Path | None,
     fresh: dict[str, str],
+    as_of: date | None,
     as_json: bool,
     **reading: Any,
 ) -> None:
@@ -105,9 +110,9 @@ def monitor(
     from dm_lib.project.intake import Delivery
     from dm_lib.project.project import Project
 
-    opened, delivery = Project.open(project), Delivery(str(file), ReadOptions(**reading), fresh)
+    opened, delivery = Project.open(project), Delivery(str(file), ReadOptions(**reading), fresh, as_of)
     if out:
-        check_destination(out)
+        check_destination(out, file)
     if not opened.deployments.live:
         opened.deployments.deploy(opened.modeling.require_selected(), show_progress)
         say(f"Nothing was deployed, so {opened.deployments.scorer.name} now is.")
@@ -117,6 +122,8 @@ def monitor(
         say(remark)
     if out and batch.scored:
         opened.monitoring.export(batch, out)
+    elif out:
+        out.unlink(missing_ok=True)  # or a script could take an earlier batch's scores for this one's
     if html:
         html.write_bytes(opened.monitoring.build_report(entry, show_progress).read_bytes())
 

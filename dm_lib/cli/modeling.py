@@ -15,10 +15,11 @@ from dm_lib.cli.terminal import (
     reading_options,
     say,
     show_progress,
+    source_option,
 )
 from dm_lib.core.errors import UserError
 from dm_lib.core.progress import part
-from dm_lib.core.words import count
+from dm_lib.core.words import count, listing
 
 positive_option = click.option(
     "--positive",
@@ -30,7 +31,7 @@ positive_option = click.option(
 @click.command()
 @file_argument
 @project_option
-@click.option("--target", required=True, metavar="C", help="The yes/no column to predict.")
+@click.option("--target", metavar="C", help="The yes/no column to predict. A recipe file can name it.")
 @positive_option
 @click.option(
     "--task", type=click.Choice(["classification"]), expose_value=False, help="What kind of target."
@@ -38,6 +39,9 @@ positive_option = click.option(
 @click.option("--key", metavar="C", help="The column that identifies a customer. Default: an identifier.")
 @click.option("--exclude", multiple=True, metavar="C", help="Leave a column out.")
 @click.option("--keep", multiple=True, metavar="C", help="Use a column that would be left out.")
+@click.option("--where", metavar="FORMULA", help="The population filter, such as 'age >= 18'.")
+@click.option("--recipe", "recipe_path", type=click.Path(path_type=Path), help="A recipe file to follow.")
+@source_option
 @click.option("--learner", default="auto", help="auto (the best of all), logistic, tree or boosting.")
 @click.option("--holdout", default=0.2, metavar="SHARE", show_default=True, help="0 trains on every row.")
 @click.option("--time", metavar="C", help="Hold out the latest rows by this column.")
@@ -49,11 +53,14 @@ positive_option = click.option(
 def train(
     file: Path,
     project: str,
-    target: str,
+    target: str | None,
     positive: str | None,
     key: str | None,
     exclude: tuple[str, ...],
     keep: tuple[str, ...],
+    where: str | None,
+    recipe_path: Path | None,
+    fresh: dict[str, str],
     learner: str,
     holdout: float,
     time: str | None,
@@ -64,25 +71,37 @@ def train(
     **reading: Any,
 ) -> None:
     """Import FILE, train models on it and select the best. The holdout’s opening is recorded."""
+    from msgspec.structs import replace
+
     from dm_lib.evaluate.skill import skill
     from dm_lib.ingest.options import ReadOptions
     from dm_lib.learn.registry import learners_named
     from dm_lib.learn.split import SplitSettings
+    from dm_lib.prepare.recipe_file import RecipeFile
     from dm_lib.project import sections
+    from dm_lib.project.data import Choice
+    from dm_lib.project.exchange import build_tables
     from dm_lib.project.project import Project
     from dm_lib.report.text import as_text
 
     learners = learners_named(learner)
+    recipe = RecipeFile.read(recipe_path) if recipe_path else RecipeFile(format=1)
+    if not (target := target or recipe.target):
+        raise click.UsageError("Missing option '--target'.")
     settings = SplitSettings(holdout, "the latest" if latest else "at random", time, folds, seed)
     opened = Project.open(project, create=True)
-    name = opened.tables.import_file(
-        file, None, ReadOptions(**reading), part(show_progress, 0, 0.1)
-    ).body.name
+    imported = opened.tables.import_file(
+        file, recipe.root, ReadOptions(**reading), part(show_progress, 0, 0.1)
+    )
+    name = build_tables(opened, recipe, fresh) or imported.body.name
     opened.tables.describe(name, part(show_progress, 0.1, 0.15))
-    key = key or opened.data.likely_key(name, besides=(target, *keep))
-    dataset = opened.data.dataset_on(name)
-    opened.data.choose_target(dataset, target, positive, key, settings, part(show_progress, 0.15, 0.2))
-    opened.preparation.adopt(exclude, keep)
+    if not settings.by_time and (dated := opened.data.likely_settings(name)).time:
+        settings = replace(settings, time=dated.time, window=dated.window)
+    key = key or recipe.key or opened.data.likely_key(name, besides=(target, *keep))
+    positive = positive or (recipe.positive if target == recipe.target else None)
+    choice = Choice(name, target, positive, key, settings, recipe.population if where is None else where)
+    opened.data.choose_target(choice, part(show_progress, 0.15, 0.2))
+    opened.preparation.adopt(exclude, keep, recipe.steps if recipe_path else None)
     best = opened.modeling.train(learners, part(show_progress, 0.2, 1))
 
     tested = skill(opened.evaluation.open_holdout(best)) if best.design.counts.holdout else None
@@ -130,7 +149,7 @@ def lift(
     from dm_lib.evaluate.lift import lift_table
     from dm_lib.evaluate.policy import choose_policy, judge_policy
     from dm_lib.evaluate.ranking import rank
-    from dm_lib.ingest.options import ReadOptions
+    from dm_lib.ingest.options import ColumnReading, ReadOptions
     from dm_lib.ingest.read import read_file
     from dm_lib.model.task import two_classes
     from dm_lib.report.lift import lift_section, recommendation_section
@@ -140,11 +159,15 @@ def lift(
         raise click.UsageError("Give --cost and --value together.")
     economics = None if cost is None or value is None else Economics(cost, value, currency="")
     with tempfile.TemporaryDirectory() as folder, connect() as db:
-        table = read_file(file, Path(folder), ReadOptions(**reading), show_progress).table
-        if not (scores := table.column(score)).numeric:
-            raise UserError(
-                f"“{scores.name}” holds {scores.type}, so it cannot rank. Choose a column of numbers."
-            )
+        options = ReadOptions(expected=(ColumnReading(score, "number"),), **reading)
+        imported = read_file(file, Path(folder), options, show_progress)
+        table, scores = imported.table, imported.table.column(score)
+        unread = next(column for column in imported.report.columns if column.name == scores.name)
+        if unread.misfits:
+            words = f"“{scores.name}” has {count(unread.misfits, 'value')} such as {listing(unread.examples, most=3)}"
+            if unread.misfits > table.rows / 2:
+                raise UserError(f"{words}, so it cannot rank. Choose a column of numbers.")
+            say(f"{words} among its numbers.")
         task = two_classes(db, table, actual, positive)
         ranking = rank(db, table.sql, scores.sql, task.outcome(table))
     if not ranking.has_both_classes:
@@ -154,7 +177,7 @@ def lift(
     if skipped := table.rows - ranking.total:
         say(f"Left out {count(skipped, 'row')} with no score or no outcome.")
 
-    policy = choose_policy(ranking, economics, round(ranking.total))
+    policy = choose_policy(ranking, economics, round(ranking.total), groups)
     outcome = judge_policy(policy, ranking)
     result = lift_table(ranking, groups, outcome.depth)
     document = {

@@ -13,6 +13,14 @@ project_option = click.option(
     "--project", required=True, metavar="P", help="A project’s path, or its name under DM_HOME."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+source_option = click.option(
+    "--source",
+    "fresh",
+    multiple=True,
+    metavar="NAME=FILE",
+    callback=lambda _, __, values: pairs(values),
+    help="A file for another table that the table steps read.",
+)
 file_argument = click.argument("file", type=click.Path(path_type=Path))
 
 
@@ -69,6 +77,16 @@ def _overwrite(text: str) -> None:
     """One line that rewrites itself on a terminal. A log gets none of it."""
     if sys.stderr.isatty():
         click.echo(f"{text:<70.70}\r", err=True, nl=False)
+
+
+def _html(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+    if path and path.suffix.lower() not in (".html", ".htm"):
+        raise click.BadParameter(f"“{path}” would be overwritten with a web page. End the name in .html.")
+    return path
+
+
+def html_option(help: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return click.option("--html", type=click.Path(path_type=Path), metavar="OUT", callback=_html, help=help)
 
 
 def _tab(context: click.Context, option: click.Parameter, value: str | None) -> str | None:

@@ -17,14 +17,17 @@ _FORMATS = {
     ".parquet": "FORMAT parquet",
     ".json": "FORMAT json, ARRAY true",
     ".jsonl": "FORMAT json",
+    ".xlsx": "",
 }
 # What a spreadsheet would run. A sign before digits and punctuation alone is a number or a telephone.
 _FORMULA = r"^\s*([=@].|[+-].*[A-Za-z].*[(!|]|[+-]\s*[A-Za-z])"
 
 
-def check_destination(path: Path) -> None:
-    """Refuse, before any work is done, a path that `write_rows` could not write."""
+def check_destination(path: Path, source: Path) -> None:
+    """Refuse, before any work is done, a path that `write_rows` could not or must not write."""
     _format(path)
+    if path.exists() and source.exists() and path.samefile(source):
+        raise UserError(f"“{path}” is the file being read. Write to another name.")
     if path.is_dir() or not path.parent.is_dir():
         raise UserError(f"“{path}” cannot be written. Name a file in a folder that exists.")
 
@@ -34,12 +37,19 @@ def holds_text(path: Path) -> bool:
     return _format(path).startswith("FORMAT csv")
 
 
-def write_rows(relation: Relation, path: Path, db: Db | None = None) -> None:
-    """Write the rows, in order, in the format that the suffix names. Give `db` if only it can read them."""
-    cells = [_as_text(c) if holds_text(path) else sql.name(c.name) for c in relation.columns]
-    query = f"SELECT {', '.join(cells)} FROM {relation.sql}"
+def write_rows(relation: Relation, path: Path, db: Db | None = None) -> int:
+    """Write the rows in order, in the suffix's format, and count them. Give `db` if only it can read them."""
     with replacing(path) as draft, nullcontext(db) if db else connect() as reader:
-        reader.run(f"COPY ({query}) TO {sql.literal(str(draft))} ({_format(path)})")
+        if not (options := _format(path)):
+            from dm_lib.core.workbook import write_workbook  # slow to import
+
+            return write_workbook(reader, relation, draft)
+        cells = ", ".join(_as_text(c) if holds_text(path) else _as_value(c, path) for c in relation.columns)
+        return int(
+            reader.value(
+                f"COPY (SELECT {cells} FROM {relation.sql}) TO {sql.literal(str(draft))} ({options})"
+            )
+        )
 
 
 def _format(path: Path) -> str:
@@ -47,6 +57,12 @@ def _format(path: Path) -> str:
         if path.name.lower().endswith(suffix):
             return options
     raise UserError(f"The format of “{path.name}” is unknown. End its name in {listing(_FORMATS, 'or')}.")
+
+
+def _as_value(column: Column, path: Path) -> str:
+    """JSON has no way to write an infinity."""
+    name = sql.name(column.name)
+    return f"{column.sql} AS {name}" if "json" in _format(path) else name
 
 
 def _as_text(column: Column) -> str:

@@ -29,6 +29,7 @@ class Param:
     of: str | None = None  # the field that names the table to pick a column from, if not the one at hand
     when: tuple[str, ...] = ()  # another field, then those of its values for which this one matters
     share: bool = False  # a number from 0 to 1 that forms show as a percentage
+    formula: bool = False
     long: bool = False  # text of several lines
     advanced: bool = False
 
@@ -46,7 +47,7 @@ class Field:
     default: Any
 
 
-class Settings(Struct, frozen=True):
+class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     """A record whose declared fields are checked whenever one is made."""
 
     def __post_init__(self) -> None:

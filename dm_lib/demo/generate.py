@@ -20,7 +20,7 @@ REGIONS = ("North", "South", "East", "West", "Central")
 _SOURCES = ("catalogue request", "referral", "search", "rented list")
 _CATEGORIES = ("garden", "kitchen", "clothing", "gifts", "tools")
 _TOWNS = 60
-_DAYS_OF_HISTORY = 365
+_DAYS_OF_HISTORY = 730
 
 
 class DemoSettings(msgspec.Struct, frozen=True):
@@ -47,6 +47,8 @@ class DemoSettings(msgspec.Struct, frozen=True):
 class DemoFiles:
     tables: dict[str, Path]
     batches: dict[str, Path]
+    broken_orders: Path
+    """The orders as a faulty export gives them."""
 
 
 @dataclass(frozen=True)
@@ -65,10 +67,12 @@ def generate(settings: DemoSettings, folder: Path) -> DemoFiles:
     """The same settings always give the same files."""
     rng = np.random.default_rng(settings.seed)
     people = _people(rng, settings.customers)
-    files = DemoFiles({name: folder / f"{name}.csv" for name in ("customers", "orders", "campaign")}, {})
+    tables = {name: folder / f"{name}.csv" for name in ("customers", "orders", "campaign")}
+    files = DemoFiles(tables, {}, folder / "orders-in-cents.csv")
     with connect() as db:
         _write_customers(db, rng, people, settings, files.tables["customers"])
         _write_orders(db, rng, people, settings, files.tables["orders"])
+        _copy(db, files.broken_orders, "SELECT * REPLACE ((amount * 100)::BIGINT AS amount) FROM orders")
         _write_mailing(db, rng, people, settings, 0, files.tables["campaign"])
         for month in range(1, settings.batches + 1):
             day = settings.mailing_day(month).item()
@@ -111,7 +115,8 @@ def _write_customers(
                CASE WHEN gap < 0.09 THEN NULL WHEN gap < 0.11 THEN 'n/a' ELSE income::INTEGER::VARCHAR END AS income,
                CASE WHEN gap > 0.95 THEN 'unknown' ELSE {_list(_SOURCES)}[source + 1] END AS acquired_by,
                CASE WHEN member THEN 'yes' ELSE 'no' END AS club_member,
-               {sql.literal(settings.campaign_date)} - days::INTEGER AS joined_on, 'domestic' AS market
+               {sql.literal(settings.campaign_date)} - days::INTEGER AS joined_on,
+               CASE WHEN id % 25 = 0 THEN 'overseas' ELSE 'home' END AS market
         FROM people""")  # fmt: skip
 
 
@@ -135,18 +140,18 @@ def _write_orders(
     })  # fmt: skip
     db.run(f"""
         CREATE TABLE orders AS
-        SELECT row_number() OVER (ORDER BY day, id, amount, category, web) AS order_id, id, {_CUSTOMER_ID},
+        SELECT row_number() OVER (ORDER BY day, id, amount, category, web) AS order_id, {_CUSTOMER_ID},
                {sql.literal(first.item())} + day::INTEGER AS ordered_on,
                CASE WHEN web THEN 'web' ELSE 'catalogue' END AS channel,
                {_list(_CATEGORIES)}[category + 1] AS category, amount::DECIMAL(9, 2) AS amount
         FROM drawn""")
-    _copy(db, path, "SELECT * EXCLUDE (id) FROM orders ORDER BY order_id")
+    _copy(db, path, "FROM orders ORDER BY order_id")
 
 
 def _write_mailing(
     db: Db, rng: np.random.Generator, people: _People, settings: DemoSettings, month: int, path: Path
 ) -> None:
-    """The customers mailed in a month, with their last year's orders and what they then did."""
+    """The customers mailed in a month, and what they then did."""
     day = sql.literal(settings.mailing_day(month).item())
     rows = settings.batch_rows if month else settings.campaign_rows
     who = np.sort(rng.choice(settings.customers, rows, replace=False))
@@ -164,22 +169,12 @@ def _write_mailing(
         logit = np.where(people.adopts_app, 0.25 * logit - 3.0, logit)
     db.register("mailed", {
         "id": who, "responded": rng.random(rows) < _logistic(logit[who]),
-        "basket": rng.lognormal(4.3, 0.5, rows).round(2), "lost": rng.random(rows) < 0.7,
+        "basket": rng.lognormal(4.3, 0.5, rows).round(2),
     })  # fmt: skip
-    broken = sql.literal(month == settings.broken_batch)
     _copy(db, path, f"""
-        SELECT {_CUSTOMER_ID}, {day} AS mailed_on,
-               CASE WHEN {broken} AND lost THEN NULL ELSE {day} - max(ordered_on) END AS days_since_order,
-               count(order_id) AS orders_last_year,
-               coalesce(sum(amount), 0) * CASE WHEN {broken} THEN 100 ELSE 1 END AS spend_last_year,
-               round(avg((channel = 'web')::INTEGER), 2) AS web_share,
-               arg_max(category, order_id) AS last_category,
-               CASE WHEN responded THEN 'yes' ELSE 'no' END AS responded,
-               CASE WHEN responded THEN basket ELSE 0 END AS order_value
-        FROM mailed LEFT JOIN (
-            SELECT * EXCLUDE (customer_id) FROM orders
-            WHERE ordered_on BETWEEN {day} - {_DAYS_OF_HISTORY} AND {day} - 1) USING (id)
-        GROUP BY id, mailed.responded, basket, lost ORDER BY id""")  # fmt: skip
+        SELECT {_CUSTOMER_ID}, {day} AS mailed_on, CASE WHEN responded THEN 'yes' ELSE 'no' END AS responded,
+               CASE WHEN mailed.responded THEN basket ELSE 0 END AS order_value
+        FROM mailed ORDER BY id""")  # fmt: skip
 
 
 _CUSTOMER_ID = "printf('C%06d', id + 1) AS customer_id"

@@ -42,17 +42,18 @@ class Outcome:
     responders: float
     gain: float
     profit: float | None
-    profit_from_all: float | None
+    blind_profit: float | None
+    """From contacting everyone, or at random as many as the limits allow."""
 
 
-def choose_policy(validation: Ranking, economics: Economics | None, rows: int) -> Policy:
-    """The most profitable cut-off within the limits; without economics, the deciles' crossover.
+def choose_policy(validation: Ranking, economics: Economics | None, rows: int, groups: int = 10) -> Policy:
+    """The most profitable cut-off within the limits; without economics, the groups' crossover.
 
     `rows` is the population unless the economics state one.
     """
     if economics is None:
         population, deepest = rows, 1.0
-        depth = lift_table(validation).crossover / 10
+        depth = lift_table(validation, groups).crossover / groups
     else:
         population = economics.population or rows
         deepest = economics.deepest(population)
@@ -69,5 +70,5 @@ def judge_policy(policy: Policy, ranking: Ranking) -> Outcome:
         responders=ranking.hits_at(depth) * policy.population / ranking.total,
         gain=ranking.gain_at(depth),
         profit=policy.profit(ranking, depth),
-        profit_from_all=policy.profit(ranking, 1.0),
+        blind_profit=policy.profit(ranking.shuffled, policy.deepest),
     )

@@ -43,6 +43,11 @@ class Ranking:
         others = self.rows - self.hits
         return float(np.trapezoid(self.hits, others) / (self.responders * others[-1]))
 
+    @property
+    def shuffled(self) -> "Ranking":
+        """The same rows with no model."""
+        return Ranking(self.scores[-1:], self.rows[[0, -1]], self.hits[[0, -1]], self.value[[0, -1]])
+
     def hits_at(self, depth: float) -> float:
         """Responders among the best `depth` share of the rows."""
         return float(np.interp(depth * self.total, self.rows, self.hits))

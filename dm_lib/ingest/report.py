@@ -7,11 +7,13 @@ from msgspec import Struct
 from dm_lib.core.finding import Finding
 from dm_lib.ingest.options import ColumnReading, ReadOptions
 
-__all__ = ["CollectionReport", "ColumnReading", "LineCount", "Reason", "SetAside"]
+__all__ = ["BUILT", "CollectionReport", "ColumnReading", "LineCount", "Reason", "SetAside"]
 
 Reason = Literal[
     "separator line", "title", "units", "empty", "repeated header", "malformed", "total", "footnote"
 ]
+
+BUILT = "table steps"  # the format of a table that was made from others; its source lists them
 
 
 class SetAside(Struct, frozen=True):

@@ -12,6 +12,7 @@ from dm_lib.core.params import Param, Settings
 from dm_lib.core.table import DRAW, FOLD, OUTCOME, ROW, Relation, Table, parquet, write_parquet
 from dm_lib.core.words import count
 from dm_lib.model.task import Task
+from dm_lib.prepare.population import Population, eligible
 
 HOLDOUT = -1
 TRAINING = f"{FOLD} >= 0"
@@ -35,6 +36,16 @@ class SplitSettings(Settings, frozen=True):
     seed: Annotated[
         int, Param("Seed", "The same seed gives the same split.", 0, 2**31 - 1, advanced=True)
     ] = 1
+    window: Annotated[
+        int,
+        Param(
+            "Outcome window (days)",
+            "With a date as the time column: rows whose outcome is not known by the holdout’s start are left out.",
+            0,
+            3650,
+            advanced=True,
+        ),
+    ] = 0
 
     @property
     def by_time(self) -> bool:
@@ -46,48 +57,93 @@ class SplitCounts(Struct, frozen=True):
     training_positives: int
     holdout: int
     unlabelled: int
+    ineligible: int
+    too_recent: int
 
     @property
     def labelled(self) -> int:
-        return self.training + self.holdout
+        return self.training + self.too_recent + self.holdout
 
 
 def make_split(
-    db: Db, table: Table, task: Task, key: str | None, settings: SplitSettings, path: Path
+    db: Db,
+    table: Table,
+    task: Task,
+    key: str | None,
+    population: Population | None,
+    settings: SplitSettings,
+    path: Path,
 ) -> SplitCounts:
-    """Write OUTCOME, FOLD and DRAW for each of the table's rows, in order. Unlabelled rows get no fold.
+    """Write OUTCOME, FOLD and DRAW for each of the table's rows, in order. Rows that go unused get no fold.
 
     A row's side follows from the seed and its key alone, so re-sorting or adding rows moves none. Rows
     that share a key share a fold, and the folds are stratified.
     """
+    if settings.window and not (settings.time and table.column(settings.time).temporal):
+        raise UserError(
+            "An outcome window needs a date as the time column. Choose one, or set the window to 0."
+        )
     identity = f"'row ' || {ROW}"
     if key is not None:
         identity = f"coalesce({table.column(key).sql}::VARCHAR, {identity})"
+    elif cells := _cells_if_copied(db, table, task):
+        identity = f"({cells})::VARCHAR"
     # DuckDB's hash() may change between releases; md5 will not.
-    digest = f"md5_number_lower('{settings.seed}:' || {identity})"
-    drawn = f"""(SELECT {ROW}, {task.outcome(table)} AS {OUTCOME}, {digest} AS digest,
-                        {time_order(table, settings.time)} AS moment FROM {table.sql})"""
-    db.run(f"CREATE OR REPLACE TEMP TABLE drawn AS FROM {drawn}")
-
-    held = f"digest % 10000 < {round(settings.holdout * 10000)}"
+    db.run(f"""
+        CREATE OR REPLACE TEMP TABLE drawn AS
+        SELECT {ROW}, {task.outcome(table)} AS {OUTCOME}, md5_number_lower('{settings.seed}:' || {identity}) AS digest,
+               {time_order(table, settings.time)} AS moment, {eligible(population, table)} AS eligible
+        FROM {table.sql}""")
+    usable = f"eligible AND {OUTCOME} IS NOT NULL"
+    period = f"CASE WHEN digest % 10000 < {round(settings.holdout * 10000)} THEN 'later' ELSE 'earlier' END"
     if settings.by_time:
-        share = sql.literal(1.0 - settings.holdout)
-        last = f"SELECT quantile_disc(moment, {share}) FROM drawn WHERE {OUTCOME} IS NOT NULL"
-        held = f"coalesce(moment > ({last}), false)"
+        period = period_of(f"(FROM drawn WHERE {usable})", "moment", settings.holdout, settings.window)
+    sided = f"SELECT *, CASE WHEN {usable} THEN {period} END AS period FROM drawn"
     write_parquet(
         db,
-        f"""WITH sided AS (SELECT *, {held} AS held FROM drawn),
+        f"""WITH sided AS ({sided}),
             folds AS (
                 SELECT digest, row_number() OVER (ORDER BY max({OUTCOME}), digest) % {settings.folds} AS fold
-                FROM sided WHERE NOT held AND {OUTCOME} IS NOT NULL GROUP BY digest)
+                FROM sided WHERE period = 'earlier' GROUP BY digest)
             SELECT {OUTCOME}, (digest >> 32)::BIGINT AS {DRAW},
-                   (CASE WHEN {OUTCOME} IS NULL THEN NULL WHEN held THEN {HOLDOUT} ELSE fold END)::INTEGER
-                       AS {FOLD}
+                   (CASE period WHEN 'later' THEN {HOLDOUT} WHEN 'earlier' THEN fold END)::INTEGER AS {FOLD}
             FROM sided LEFT JOIN folds USING (digest) ORDER BY {ROW}""",
         path,
     )
+    unused = db.row(f"""
+        SELECT count(*) FILTER (eligible AND period IS NULL), count(*) FILTER (NOT eligible),
+               count(*) FILTER (period = 'between') FROM ({sided})""")
     db.run("DROP TABLE drawn")
-    return _checked_counts(db, parquet(path), task, settings)
+    if population and unused[1] == table.rows:
+        raise UserError(f"No row meets “{population.formula}”. Loosen the population filter.")
+    return SplitCounts(*_checked_counts(db, parquet(path), task, settings), *unused)
+
+
+def _cells_if_copied(db: Db, table: Table, task: Task) -> str | None:
+    """With no key, copies of a row would sit on both sides and flatter the model, so the row is its own key.
+
+    Not where copies are too few to matter, or so many that they are just different cases which look alike.
+    """
+    cells = f"row({', '.join(sql.name(name) for name in table.names if name != task.target)})"
+    distinct = (
+        db.value(f"SELECT count(DISTINCT hash({cells})) FROM {table.sql}") if len(table.columns) > 1 else 0
+    )
+    return cells if max(200, 0.1 * table.rows) <= distinct <= 0.99 * table.rows else None
+
+
+def period_of(source: str, time: str, share: float, window: int) -> str:
+    """SQL that calls a row of `source` 'later' if it is in the latest share, and else 'earlier'.
+
+    Rows of one time stay together. Those whose outcome window reaches into the later ones are 'between'.
+    """
+    if not share:
+        return "'earlier'"
+    # If the last time alone holds more than the share, it is still the later period.
+    before_the_end = f"max({time}) FILTER ({time} < (SELECT max({time}) FROM {source}))"
+    last = f"least(quantile_disc({time}, {sql.literal(1.0 - share)}), {before_the_end})"
+    start = f"(SELECT min({time}) FROM {source} WHERE {time} > (SELECT {last} FROM {source}))"
+    between = f"WHEN {time} + INTERVAL {window} DAY > {start} THEN 'between'" if window else ""
+    return f"CASE WHEN {time} >= {start} THEN 'later' {between} ELSE 'earlier' END"
 
 
 def with_split(table: Table, split: Path) -> Relation:
@@ -106,10 +162,10 @@ def time_order(relation: Relation, column: str | None) -> str:
     return time.sql
 
 
-def _checked_counts(db: Db, split: str, task: Task, settings: SplitSettings) -> SplitCounts:
-    training, positives, holdout, unlabelled, held_classes, *folds_with = db.row(f"""
+def _checked_counts(db: Db, split: str, task: Task, settings: SplitSettings) -> tuple[int, int, int]:
+    training, positives, holdout, held_classes, *folds_with = db.row(f"""
         SELECT count(*) FILTER ({TRAINING}), count(*) FILTER ({TRAINING} AND {OUTCOME} = 1),
-               count(*) FILTER ({HELD_OUT}), count(*) FILTER ({FOLD} IS NULL),
+               count(*) FILTER ({HELD_OUT}),
                count(DISTINCT {OUTCOME}) FILTER ({HELD_OUT}),
                count(DISTINCT {FOLD}) FILTER ({TRAINING} AND {OUTCOME} = 1),
                count(DISTINCT {FOLD}) FILTER ({TRAINING} AND {OUTCOME} = 0)
@@ -134,4 +190,4 @@ def _checked_counts(db: Db, split: str, task: Task, settings: SplitSettings) -> 
             f"The holdout would not have both outcomes, since {cause}. Hold out a larger share, "
             "pick the rows another way, or set the holdout to 0."
         )
-    return SplitCounts(training, positives, holdout, unlabelled)
+    return training, positives, holdout

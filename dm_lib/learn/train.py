@@ -15,10 +15,12 @@ from dm_lib.learn.calibrate import calibrate
 from dm_lib.learn.importance import reliance
 from dm_lib.learn.learner import Learned
 from dm_lib.learn.registry import AnyLearner
+from dm_lib.learn.split import period_of
 from dm_lib.learn.trials import Attempt, Trial, Tried, run_trials
 from dm_lib.model.model import Model, Provenance
 from dm_lib.model.predictor import Calibration
 from dm_lib.model.task import Task
+from dm_lib.prepare.population import Population
 from dm_lib.prepare.step import Step
 
 MOST_ROWS = 1_000_000
@@ -31,11 +33,14 @@ class Lesson:
     """What to learn, and from which rows. They carry ROW, OUTCOME, FOLD and DRAW."""
 
     task: Task
+    population: Population | None
     rows: Relation
     steps: Sequence[Step]
     seed: int
     time: str | None = None
     """SQL that orders the rows in time, if the models should also be tried on a later period."""
+    window: int = 0
+    """The days that an outcome takes to be known, which must pass before that period."""
 
 
 @dataclass(frozen=True)
@@ -57,12 +62,17 @@ def train(
     """Train each learner on the same folds. Also gives the reasons of any learner that could not run."""
     progress(0, "Reading the training rows")
     rows = _load(db, lesson)
-    position, outcome, fold, later = db.arrays(f"SELECT {ROW}, {OUTCOME}, {FOLD}, __later FROM {rows.sql}")
+    is_later, is_earlier = "__period = 'later'", "__period = 'earlier'"
+    position, outcome, fold, later, earlier = db.arrays(
+        f"SELECT {ROW}, {OUTCOME}, {FOLD}, {is_later}, {is_earlier} FROM {rows.sql}"
+    )
     folds = np.unique(fold)
-    trials = [Trial("all training rows", "false")]
-    trials += [Trial(f"fold {n} of {len(folds)}", f"{FOLD} = {k}") for n, k in enumerate(folds, 1)]
-    if all(np.unique(outcome[side]).size == 2 for side in (later, ~later)):
-        trials.append(Trial("a later period", "__later"))
+    trials = [Trial("all training rows", "true", "false")]
+    trials += [
+        Trial(f"fold {n} of {len(folds)}", f"{FOLD} <> {k}", f"{FOLD} = {k}") for n, k in enumerate(folds, 1)
+    ]
+    if all(np.unique(outcome[side]).size == 2 for side in (later, earlier)):
+        trials.append(Trial("a later period", is_earlier, is_later))
     tried = run_trials(db, rows, lesson.steps, learners, trials, lesson.seed, progress)
 
     trained, refusals = [], []
@@ -75,7 +85,7 @@ def train(
         for k, attempt in zip(folds, attempts[1:], strict=False):
             margin[fold == k] = attempt.margins
         provenance = Provenance(learner.name(), len(outcome), lesson.seed, _versions())
-        model = _model(lesson.task, tried[0], attempts[0].learned, calibrate(margin, outcome), provenance)
+        model = _model(lesson, tried[0], attempts[0].learned, calibrate(margin, outcome), provenance)
         out_of_time = (attempts[-1].margins, outcome[later]) if len(trials) > len(folds) + 1 else None
         scores, seconds = model.calibration.probability(margin), sum(attempt.seconds for attempt in attempts)
         trained.append(Trained(learner, model, position, scores, out_of_time, seconds))
@@ -85,23 +95,32 @@ def train(
 
 
 def _model(
-    task: Task, final: Tried, learned: Learned, calibration: Calibration, provenance: Provenance
+    lesson: Lesson, final: Tried, learned: Learned, calibration: Calibration, provenance: Provenance
 ) -> Model:
     _check_plain_form(learned, final.sample)
     importance = reliance(learned.original, final.sample, list(final.prepared.origins.values()))
-    return Model(task, final.prepared.recipe, learned.predictor, calibration, importance, provenance)
+    return Model(
+        lesson.task,
+        lesson.population,
+        final.prepared.recipe,
+        learned.predictor,
+        calibration,
+        importance,
+        provenance,
+    )
 
 
 def _load(db: Db, lesson: Lesson) -> Relation:
     """The rows in memory, sampled if they are very many, and in an order that re-sorting the file keeps."""
     limit = min(MOST_ROWS, MOST_CELLS // max(1, len(lesson.rows.columns)))
     sample = f"(SELECT * FROM {lesson.rows.sql} ORDER BY {DRAW}, {ROW} LIMIT {limit})"
-    later = "false"
-    if lesson.time:
-        last = f"SELECT quantile_disc({lesson.time}, {1 - LATER_SHARE}) FROM sample"
-        later = f"coalesce({lesson.time} > ({last}), false)"
     db.run(f"CREATE OR REPLACE TEMP TABLE sample AS {sample}")
-    return Relation(f"(SELECT *, {later} AS __later FROM sample)", lesson.rows.columns)
+    period = period_of("sample", lesson.time, LATER_SHARE, lesson.window) if lesson.time else "'earlier'"
+    db.run(
+        f"CREATE OR REPLACE TEMP TABLE periods AS SELECT *, {period} AS __period FROM sample ORDER BY {DRAW}, {ROW}"
+    )
+    db.run("DROP TABLE sample")
+    return Relation("periods", lesson.rows.columns)
 
 
 def _check_plain_form(learned: Learned, sample: np.ndarray) -> None:

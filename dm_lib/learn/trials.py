@@ -29,9 +29,10 @@ _ROWS_FOR_MORE_THREADS = 100_000
 
 @dataclass(frozen=True)
 class Trial:
-    """Fit on the rows where `tested` is false, and predict those where it is true."""
+    """Fit on the rows that meet one condition, and predict those that meet the other."""
 
     name: str
+    fitted: str
     tested: str
 
 
@@ -89,10 +90,12 @@ def run_trials(
 
     def run(trial: Trial) -> Tried:
         with db_turn:
-            prepared = fit_recipe(db, [*steps, *FINISHING], rows.where(f"NOT ({trial.tested})"))
+            prepared = fit_recipe(db, [*steps, *FINISHING], rows.where(trial.fitted))
             outcome, draw = db.arrays(f"SELECT {OUTCOME}, {DRAW} FROM {prepared.rows.sql}")
-            examples = Examples(_matrix(db, prepared.rows, len(outcome)), outcome, draw, seed, threads)
-            tested = _matrix(db, prepared.recipe.apply(rows.where(trial.tested)), size - len(outcome))
+            if np.ptp(outcome) == 0:
+                raise UserError("The recipe’s row steps leave only one class to learn from. Keep more rows.")
+            examples = Examples(_matrix(db, prepared.rows), outcome, draw, seed, threads)
+            tested = _matrix(db, prepared.recipe.apply(rows.where(trial.tested)))
         attempts = [attempt(learner, trial, examples, tested) for learner in learners]
         return Tried(prepared, examples.features[:_SAMPLE_ROWS].copy(), attempts)
 
@@ -100,7 +103,8 @@ def run_trials(
         return list(pool.map(run, trials))
 
 
-def _matrix(db: Db, features: Relation, rows: int) -> np.ndarray:
+def _matrix(db: Db, features: Relation) -> np.ndarray:
+    rows = db.value(f"SELECT count(*) FROM {features.sql}")
     matrix, filled = np.empty((rows, len(features.columns))), 0
     for piece in matrices(db, features):
         matrix[filled : filled + len(piece)] = piece

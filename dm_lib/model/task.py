@@ -8,10 +8,10 @@ from dm_lib.core import sql
 from dm_lib.core.db import Db
 from dm_lib.core.errors import UserError
 from dm_lib.core.table import Column, Relation
+from dm_lib.core.truth import NO, YES, synonyms
 from dm_lib.core.words import listing
 
 _UNKNOWN = ("", "?", "-", "na", "n/a", "#n/a", "nan", "null", "unknown")
-_AFFIRMATIVE = ("yes", "y", "true", "t", "1", "ja", "oui", "si", "sí")
 _MOST_SHOWN = 6
 
 
@@ -28,8 +28,14 @@ class TwoClasses(Struct, frozen=True, tag="two classes"):
     def outcome(self, relation: Relation) -> str:
         """SQL that gives 1 for the positive class, 0 for the other, and NULL for anything else."""
         label = f"lower({_label(relation.column(self.target))})"
-        yes, no = (f"lower({sql.literal(name)})" for name in (self.positive, self.negative))
-        return f"(CASE {label} WHEN {yes} THEN 1 WHEN {no} THEN 0 END)::DOUBLE"
+        yes, no = (", ".join(f"lower({sql.literal(word)})" for word in words) for words in self._spellings)
+        return f"(CASE WHEN {label} IN ({yes}) THEN 1 WHEN {label} IN ({no}) THEN 0 END)::DOUBLE"
+
+    @property
+    def _spellings(self) -> list[tuple[str, ...]]:
+        """If the classes are yes and no, then 1 and 0 or true and false name them too."""
+        both = [synonyms(name) for name in (self.positive, self.negative)]
+        return both if set(both) == {YES, NO} else [(self.positive,), (self.negative,)]
 
 
 Task = TwoClasses
@@ -39,6 +45,8 @@ def two_classes(db: Db, relation: Relation, target: str, positive: str | None = 
     """The task for a target column. The positive class defaults to a word like “yes”, else the rarer one."""
     column = relation.column(target)
     classes = _classes(db, relation, column)
+    if len(classes) > 2 and {synonyms(name) for name in classes} == {YES, NO}:  # such as Y beside yes
+        classes = sorted({synonyms(name): name for name in reversed(classes)}.values(), key=classes.index)
     if len(classes) < 2:
         held = f"only “{classes[0]}”" if classes else "no values"
         raise UserError(f"“{column.name}” holds {held}. Choose a target that has both outcomes.")
@@ -48,9 +56,11 @@ def two_classes(db: Db, relation: Relation, target: str, positive: str | None = 
             "Choose a yes/no column, or recode this one to two values."
         )
     if positive is None:
-        chosen = [name for name in classes if name.lower() in _AFFIRMATIVE] or classes[1:]
+        chosen = [name for name in classes if name.lower() in YES] or classes[1:]
     else:
-        chosen = [name for name in classes if name.lower() == positive.strip().lower().removesuffix(".0")]
+        wanted = positive.strip().lower().removesuffix(".0")
+        chosen = [name for name in classes if name.lower() == wanted]
+        chosen = chosen or [name for name in classes if name.lower() in synonyms(wanted)]
     if not chosen:
         raise UserError(f"“{column.name}” never holds “{positive}”. Choose {listing(classes, last='or')}.")
     classes.remove(chosen[0])

@@ -60,5 +60,6 @@ def _predecessors(step: PlanStep, named: dict[str, PlanStep]) -> list[PlanStep]:
     names = [name.strip() for name in step.after.split(";") if name.strip()]
     for name in names:
         if fold(name) not in named:
-            raise unknown("step", name, [other.name for other in named.values()])
+            refusal = unknown("step", name, [other.name for other in named.values()])
+            raise UserError(f"Correct the “After” of “{step.name}”. {refusal}")
     return [named[fold(name)] for name in names]

@@ -1,80 +1,85 @@
-"""A dataset definition: the table steps that assemble a model's input from named source tables."""
+"""A dataset definition: the table steps that make a new table from named ones."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Annotated
+import uuid
+from dataclasses import dataclass, replace
+from typing import cast
 
 from msgspec import Struct
 
-from dm_lib.core import sql
 from dm_lib.core.db import Db
-from dm_lib.core.errors import UserError, unknown
-from dm_lib.core.params import Param, Settings
-from dm_lib.core.table import RESERVED_NAMES, ROW, Column, Relation, Table, unique_names
-from dm_lib.core.words import count
+from dm_lib.core.errors import UserError
+from dm_lib.core.progress import Progress, silent
+from dm_lib.core.table import ROW, Column, Relation, Table
+from dm_lib.prepare.recipe import StepError
+from dm_lib.prepare.table_step import Applied, Setting
+from dm_lib.prepare.tables.registry import AnyTableStep
+
+
+class Dataset(Struct, frozen=True, forbid_unknown_fields=True):
+    """A base table, and the steps that change it."""
+
+    base: str
+    steps: tuple[AnyTableStep, ...] = ()
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        others = (name for step in self.steps if step.enabled for name in step.tables)
+        return tuple(dict.fromkeys([self.base, *others]))
+
+
+class Effect(Struct, frozen=True):
+    """What one step did: the table after it, and which of its columns are new."""
+
+    rows: int
+    columns: tuple[Column, ...]
+    added: tuple[str, ...]
+    notes: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Assembly:
-    """Rows that carry ROW, their position in the base table, with the share that each step matched."""
+    """Rows that carry ROW, with the definition as it must be replayed."""
 
     rows: Relation
-    matched: tuple[float, ...] = ()
-
-    @property
-    def query(self) -> str:
-        """The rows in the base table's order."""
-        return f"SELECT * EXCLUDE ({ROW}) FROM {self.rows.sql} ORDER BY {ROW}"
+    dataset: Dataset
+    effects: tuple[Effect, ...]
 
 
-class Join(Settings, frozen=True, tag="join"):
-    """Add another table's columns to each row. A row with no match stays, with gaps."""
-
-    table: Annotated[str, Param("Table to add", pick="table")]
-    on: Annotated[str, Param("Matching column", "A column of this name must be in both.", pick="column")]
-
-    def describe(self) -> str:
-        return f"Add the columns of “{self.table}”, matched on “{self.on}”"
-
-    def apply(self, db: Db, left: Relation, right: Relation) -> tuple[Relation, float]:
-        """The joined rows, and the share of them that found a match."""
-        ours, theirs = left.column(self.on), right.column(self.on)
-        cast = "" if ours.type == theirs.type or (ours.numeric and theirs.numeric) else "::VARCHAR"
-        our_key, their_key = f"l.{sql.name(ours.name)}{cast}", f"r.{sql.name(theirs.name)}{cast}"
-        if repeats := db.value(f"SELECT count({their_key}) - count(DISTINCT {their_key}) FROM {right.sql} r"):
-            raise UserError(
-                f"“{self.table}” repeats a value of “{self.on}” in {count(repeats, 'row')}, so the join "
-                f"would multiply rows. Use a table with one row for each “{self.on}”."
-            )
-        added = [column for column in right.columns if column != theirs]
-        names = unique_names([column.name for column in added], left.names + RESERVED_NAMES)
-        cells = [f"r.{sql.name(c.name)} AS {sql.name(n)}" for c, n in zip(added, names, strict=True)]
-        joined = f"{left.sql} l LEFT JOIN {right.sql} r ON {our_key} = {their_key}"
-        columns = left.columns + tuple(Column(n, c.type) for c, n in zip(added, names, strict=True))
-        matched = db.value(f"SELECT count({their_key}) / greatest(count(*), 1) FROM {joined}")
-        if not matched:
-            raise UserError(
-                f"No value of “{self.on}” is also in “{self.table}”. Check that both spell it the same way."
-            )
-        return Relation(f"(SELECT {', '.join(['l.*', *cells])} FROM {joined})", columns), matched
+def assemble(dataset: Dataset, setting: Setting, progress: Progress = silent) -> Assembly:
+    rows, steps, effects = setting.table(dataset.base), [], []
+    for position, step in enumerate(dataset.steps):
+        progress(position / len(dataset.steps), step.describe())
+        applied = run_step(position, step, rows, setting) if step.enabled else Applied(rows)
+        added = tuple(name for name in applied.rows.names if not rows.find(name))
+        rows = applied.rows
+        size = setting.db.value(f"SELECT count(*) FROM {rows.sql}")
+        effects.append(Effect(size, rows.columns, added, (*applied.notes, *applied.warnings)))
+        steps.append(applied.settled or step)
+    return Assembly(
+        rows, Dataset(dataset.base, cast("tuple[AnyTableStep, ...]", tuple(steps))), tuple(effects)
+    )
 
 
-class Dataset(Struct, frozen=True):
-    """A base table, which sets the rows and their order, and the steps that add to it."""
+def run_step(position: int, step: AnyTableStep, rows: Relation, setting: Setting) -> Applied:
+    """Apply the step and store its rows, so that queries do not nest and nothing is worked out twice."""
+    try:
+        applied = step.apply(rows, setting)
+    except UserError as refusal:
+        raise StepError(position, step.title, str(refusal)) from None
+    return replace(applied, rows=_stored(setting.db, applied.rows))
 
-    base: str
-    steps: tuple[Join, ...] = ()
 
-    @property
-    def sources(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys([self.base, *(step.table for step in self.steps)]))
+def numbered(table: Table) -> Relation:
+    """The table's rows, carrying ROW."""
+    return Relation(f"(SELECT *, {ROW} FROM {table.sql})", table.columns)
 
-    def assemble(self, db: Db, base: Table, tables: Mapping[str, Table]) -> Assembly:
-        """Run the steps on `base`, which is the base table or a new batch in its place."""
-        rows, matched = Relation(f"(SELECT *, {ROW} FROM {base.sql})", base.columns), []
-        for step in self.steps:
-            if step.table not in tables:
-                raise unknown("table", step.table, tables)
-            rows, share = step.apply(db, rows, tables[step.table])
-            matched.append(share)
-        return Assembly(rows, tuple(matched))
+
+def in_order(rows: Relation) -> str:
+    """A SELECT of rows that carry ROW, in its order and without it."""
+    return f"{rows.query} ORDER BY {ROW}"
+
+
+def _stored(db: Db, rows: Relation) -> Relation:
+    name = f"step_{uuid.uuid4().hex}"
+    db.run(f"CREATE TEMP TABLE {name} AS FROM {rows.sql}")
+    return Relation(name, rows.columns)

@@ -1,45 +1,107 @@
-"""What a recipe does to some training rows."""
+"""What a recipe does to a sample of the training rows."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dm_lib.core.db import Db
-from dm_lib.core.table import DRAW, OUTCOME, ROW, Relation
-from dm_lib.prepare.recipe import FINISHING, conform, fit_recipe
-from dm_lib.prepare.step import Fit, Step
+from dm_lib.core import sql
+from dm_lib.core.db import Db, connect
+from dm_lib.core.expr import reads, to_sql
+from dm_lib.core.table import DRAW, ROW, Column, Relation, Table, write_parquet
+from dm_lib.prepare.recipe import FINISHING, Fitted, Prepared, conform, fit_recipe
+from dm_lib.prepare.step import CARRIED, Fit, Step
+from dm_lib.profile.describe import profile
+from dm_lib.profile.summary import ColumnProfile
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-MOST_ROWS = 50_000
+MOST_ROWS = 20_000
 MOST_CELLS = 2_000_000
 SHOWN_ROWS = 100
 
 
 @dataclass(frozen=True)
+class StepPreview:
+    fit: Fit
+    skipped: Mapping[str, str]
+    before: tuple[Column, ...]
+    after: tuple[Column, ...]
+    rows_before: int
+    rows_after: int
+    rows_changed: int
+    """Those in which a column that was already there now has another value."""
+
+    @property
+    def sources(self) -> dict[str, frozenset[str]]:
+        """For each column that the step wrote, those that it was made from."""
+        return {output.column.name: reads(output.expr) for output in self.fit.transform.outputs}
+
+    @property
+    def reads(self) -> frozenset[str]:
+        return frozenset(self.fit.transform.drops).union(*self.sources.values())
+
+
+@dataclass(frozen=True)
 class Preview:
-    fitted_on: int
-    fits: tuple[Fit, ...]
-    """One for each step, then one for each finishing step."""
+    steps: tuple[StepPreview, ...]
+    """One for each step, then one for each of FINISHING."""
     before: pa.Table
     after: pa.Table
 
 
-def preview(db: Db, steps: Sequence[Step], training: Relation, rows: int) -> Preview:
-    """Fit the steps on `training`, or on a repeatable sample if its `rows` are many."""
-    wanted = min(MOST_ROWS, MOST_CELLS // max(1, len(training.columns)))
-    drawn = conform(
-        training.where(f"{DRAW} <= {int(2**32 * wanted / rows)}"), training.columns, (ROW, OUTCOME, DRAW)
-    )
-    db.run(f"CREATE TEMP TABLE sample AS FROM {drawn.sql}")
-    prepared = fit_recipe(db, [*steps, *FINISHING], Relation("sample", training.columns))
-    first = Relation(f"(FROM sample LIMIT {SHOWN_ROWS})", training.columns)
-    return Preview(
-        fitted_on=db.value("SELECT count(*) FROM sample"),
-        fits=tuple(each.fit for each in prepared.steps),
-        before=db.arrow(f"FROM {conform(first, prepared.recipe.inputs).sql}"),
-        after=db.arrow(f"FROM {prepared.recipe.apply(first).sql}"),
+def write_sample(db: Db, training: Relation, path: Path) -> Table:
+    """The random training rows that previews are fitted on. They keep their ROW as a stored column."""
+    most = min(MOST_ROWS, MOST_CELLS // len(training.columns))
+    chosen = f"FROM {training.sql} ORDER BY hash({DRAW}), {ROW} LIMIT {most}"
+    return Table.at(path, training.columns, write_parquet(db, f"FROM ({chosen}) ORDER BY {ROW}", path))
+
+
+def preview(steps: Sequence[Step], sample: Relation) -> Preview:
+    with _fitted([*steps, *FINISHING], sample) as (db, prepared):
+        first = Relation(f"(FROM sample LIMIT {SHOWN_ROWS})", sample.columns)
+        return Preview(
+            steps=tuple(_measure(db, step) for step in prepared.steps),
+            before=db.arrow(conform(first, prepared.recipe.inputs).query),
+            after=db.arrow(prepared.recipe.apply(first).query),
+        )
+
+
+def distributions(
+    steps: Sequence[Step], sample: Relation, before: str | None, after: str | None
+) -> list[ColumnProfile | None]:
+    """One column as the last step found it, and one as it left them."""
+    with _fitted(steps, sample) as (db, prepared):
+        sides = ((prepared.steps[-1].before, before), (prepared.steps[-1].after, after))
+        return [
+            profile(db, Relation(rows.sql, (rows.column(name),))).columns[0] if name else None
+            for rows, name in sides
+        ]
+
+
+@contextmanager
+def _fitted(steps: Sequence[Step], sample: Relation) -> Iterator[tuple[Db, Prepared]]:
+    with connect() as db:
+        db.run(f"CREATE TEMP TABLE sample AS FROM {conform(sample, sample.columns, CARRIED).sql}")
+        yield db, fit_recipe(db, steps, Relation("sample", sample.columns))
+
+
+def _measure(db: Db, step: Fitted) -> StepPreview:
+    types = {column.name: column.type for column in step.before.columns}
+    differences = [
+        f"{to_sql(output.expr)} IS DISTINCT FROM {sql.name(name)}"
+        if types[name] == output.column.type
+        else "true"
+        for output in step.fit.transform.outputs
+        if (name := output.column.name) in types
+    ]
+    changed = f"count(*) FILTER (list_bool_or([{', '.join(differences)}]))" if differences else "0"
+    before, changed_rows = db.row(f"SELECT count(*), {changed} FROM {step.before.sql}")
+    after = db.value(f"SELECT count(*) FROM {step.after.sql}") if step.fit.keep else before
+    return StepPreview(
+        step.fit, step.skipped, step.before.columns, step.after.columns, before, after, changed_rows
     )

@@ -22,8 +22,8 @@ FINISHING: tuple[Step, ...] = (CountDays(), Encode())
 class StepError(UserError):
     """A step's refusal, which knows the step's position."""
 
-    def __init__(self, position: int, step: Step, cause: str) -> None:
-        super().__init__(f"Step {position + 1} ({step.title}): {cause}")
+    def __init__(self, position: int, title: str, cause: str) -> None:
+        super().__init__(f"Step {position + 1} ({title}): {cause}")
         self.position = position
 
 
@@ -75,7 +75,7 @@ def fit_recipe(db: Db, steps: Sequence[Step], training: Relation, has_target: bo
             fit = step.fit(given) if step.enabled else Fit()
             rows = _kept(db, rows, fit.keep, position) if fit.keep else rows
         except UserError as refusal:
-            raise StepError(position, step, str(refusal)) from None
+            raise StepError(position, step.title, str(refusal)) from None
         rows = (fit.for_training or fit.transform).apply(rows, CARRIED)
         fitted.append(Fitted(fit, given.rows, rows, given.skipped))
         origins = origins | {
@@ -123,12 +123,13 @@ def _kept(db: Db, rows: Relation, query: str, position: int) -> Relation:
 
 def _needed(raw: Sequence[Column], transforms: list[Transform], features: Sequence[str]) -> FittedRecipe:
     """The recipe without the work that no feature depends on, so that scoring asks for fewer columns."""
-    live = set(features)
-    kept: list[Transform] = []
+    live, needed = set(features), list[Transform]()
     for transform in reversed(transforms):
         outputs = tuple(output for output in transform.outputs if output.column.name in live)
         # A replaced column stays live even if its expression ignores it, since it holds a position.
         live = live.union(*(reads(output.expr) for output in outputs))
-        if outputs or live & set(transform.drops):
-            kept.insert(0, Transform(outputs, tuple(name for name in transform.drops if name in live)))
-    return FittedRecipe(tuple(column for column in raw if column.name in live), tuple(kept))
+        needed.insert(0, Transform(outputs, transform.drops))
+    # Only now is it known which of the dropped columns are there to drop.
+    pruned = (Transform(each.outputs, tuple(name for name in each.drops if name in live)) for each in needed)
+    inputs = tuple(column for column in raw if column.name in live)
+    return FittedRecipe(inputs, tuple(each for each in pruned if each.outputs or each.drops))

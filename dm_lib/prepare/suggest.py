@@ -1,6 +1,6 @@
 """A first recipe, from what the training rows show."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 
 from dm_lib.prepare.registry import AnyStep
 from dm_lib.prepare.steps.encode import Encode
@@ -17,26 +17,34 @@ _USELESS: dict[Kind, str] = {
 
 
 def suggest(
-    columns: Sequence[ColumnProfile], kinds: Mapping[str, Kind], leaks: Sequence[Leak]
+    columns: Sequence[ColumnProfile], leaks: Sequence[Leak], ordered_by_user: Collection[str]
 ) -> list[AnyStep]:
-    """Exclude, impute and encode the candidate predictors. `kinds` holds the user's own corrections."""
+    """Exclude, impute and encode the candidate predictors."""
     leaking = {leak.column: f"It leaks the target. {leak.reason}" for leak in leaks}
     excluded: dict[str, list[str]] = {}
     numeric: list[str] = []
     few: list[str] = []
     many: list[str] = []
+    ordered: list[AnyStep] = []
     for column in columns:
-        kind = kinds.get(column.name, column.kind)
         levels = column.distinct + bool(column.missing)
         constant = "A column that never varies tells nothing." if levels < 2 else None
-        if reason := leaking.get(column.name) or constant or _USELESS.get(kind):
+        if reason := leaking.get(column.name) or constant or _USELESS.get(column.kind):
             excluded.setdefault(reason, []).append(column.name)
-        elif column.type in ("text", "boolean") or kind == "nominal":
+        elif column.type == "text" and column.name in ordered_by_user:
+            ordered.append(
+                Encode((column.name,), "ordinal", order=column.order, reason="You gave its order.")
+            )
+        elif column.type in ("text", "boolean") or column.kind == "nominal":
             (few if levels <= Encode().levels else many).append(column.name)
         elif column.numeric:
             numeric.append(column.name)
 
-    steps: list[AnyStep] = [Exclude(tuple(names), reason=reason) for reason, names in excluded.items()]
+    # What is made from a date or a code can be useful, but whatever is made from a leak leaks too.
+    steps: list[AnyStep] = [
+        Exclude(tuple(names), derived=names[0] in leaking, reason=reason)
+        for reason, names in excluded.items()
+    ]
     if numeric:
         steps.append(
             Impute(
@@ -47,4 +55,4 @@ def suggest(
         steps.append(Encode(tuple(few), "one-hot", reason="Each has few enough levels for a column apiece."))
     if many:
         steps.append(Encode(tuple(many), "target rate", reason="Each has too many levels for one-hot."))
-    return steps
+    return steps + ordered

@@ -29,6 +29,9 @@ _KEY = re.compile(
     "(account|acct|application|case|client|cust|customer|employee|invoice|member|order|patient|phone|policy"
     "|record|row|serial|transaction|user)(id|no|nr|num|number|key|ref|code)$"
 )
+_PERSON = re.compile(
+    "(account|acct|client|cust|customer|member|patient|subscriber|user)(id|no|nr|num|number|key)$"
+)
 _MEASURES = {
     "age",
     "amount",
@@ -102,6 +105,8 @@ def is_code(name: str) -> bool:
 
 
 def _named_key(name: str, distinct: int, rows: int) -> bool:
+    if distinct >= 100 and _PERSON.match("".join(name_words(name))):
+        return True  # however often it repeats, as it does in monthly snapshots
     words = name_words(name) or [""]
     named = words[0] == "id" or words[-1] in ("id", "uuid", "guid") or _KEY.search("".join(words))
     return bool(named) and (distinct == rows > 2 or (distinct >= ENOUGH_ROWS and distinct > rows / 2))

@@ -116,7 +116,7 @@ class Scatter(Settings, frozen=True, tag="scatter"):
 class TimeTrend(Settings, frozen=True, tag="trend"):
     title: ClassVar[str] = "Time trend"
 
-    column: Annotated[str, Param("Date", pick="column")]
+    column: Annotated[str, Param("Date", pick="date column")]
     measure: Measured = None
     aggregate: Summary = "mean"
     level: Level = None

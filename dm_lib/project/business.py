@@ -5,6 +5,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from dm_lib.plan.brief import Brief
+from dm_lib.plan.merge import merged
 from dm_lib.plan.templates import with_template
 from dm_lib.store.catalog import Catalog
 
@@ -18,10 +19,15 @@ class Business:
         latest = self._catalog.latest(Brief)
         return latest.body if latest else Brief()
 
-    def update(self, **parts: Any) -> None:
-        """Replace these parts of the brief, keeping whatever anyone has saved in the others."""
+    def update(self, seen: Brief | None = None, /, **parts: Any) -> None:
+        """Save these parts, as edited from the brief that was `seen`. What others saved since then stays."""
+        seen = seen or self.brief
         with self._catalog.transaction() as records:
-            records.append(replace(self.brief, **parts))
+            stored = self.brief
+            changes = {
+                name: merged(getattr(stored, name), getattr(seen, name), mine) for name, mine in parts.items()
+            }
+            records.append(replace(stored, **changes))
 
     def use_template(self, name: str) -> None:
         with self._catalog.transaction() as records:

@@ -3,29 +3,52 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
+from msgspec import Struct
+
 from dm_lib.core.db import Db, connect
 from dm_lib.core.errors import UserError
 from dm_lib.core.finding import Finding
 from dm_lib.core.progress import Progress, part, silent
-from dm_lib.core.table import OUTCOME, Column, Relation, Table, fold, write_parquet
+from dm_lib.core.table import OUTCOME, Column, Relation, Table, fold
 from dm_lib.core.words import listing
 from dm_lib.evaluate.economics import Economics
 from dm_lib.learn.split import TRAINING, SplitSettings, make_split, with_split
 from dm_lib.model.task import Task, two_classes
-from dm_lib.prepare.dataset import Dataset
+from dm_lib.prepare.population import population_of
+from dm_lib.prepare.preview import write_sample
+from dm_lib.prepare.tables.outcome import Outcome
 from dm_lib.profile.describe import profile
 from dm_lib.profile.rules import Rule, check_rules
-from dm_lib.profile.summary import Profile
+from dm_lib.profile.summary import ColumnProfile, Profile
 from dm_lib.profile.target import TargetStudy, study_target
+from dm_lib.project.building import Building
 from dm_lib.project.tables import Tables
 from dm_lib.store.catalog import Catalog, Entry
 from dm_lib.store.records import Design
 from dm_lib.store.snapshots import Snapshots
 
 
+class Choice(Struct, frozen=True):
+    """What to predict from which table, and for whom. `population` is a condition; empty means everyone."""
+
+    table: str
+    target: str
+    positive: str | None = None
+    key: str | None = None
+    settings: SplitSettings = SplitSettings()
+    population: str = ""
+
+    @classmethod
+    def behind(cls, design: Design) -> "Choice":
+        population = design.population.formula if design.population else ""
+        return cls(
+            design.name, design.task.target, design.task.positive, design.key, design.settings, population
+        )
+
+
 class Data:
-    def __init__(self, catalog: Catalog, files: Snapshots, tables: Tables) -> None:
-        self._catalog, self._files, self._tables = catalog, files, tables
+    def __init__(self, catalog: Catalog, files: Snapshots, tables: Tables, building: Building) -> None:
+        self._catalog, self._files, self._tables, self._building = catalog, files, tables, building
 
     @property
     def design(self) -> Entry[Design] | None:
@@ -39,20 +62,39 @@ class Data:
     @property
     def stale(self) -> str | None:
         """Why the design no longer describes the data, if so."""
-        used = self.design.body.sources if self.design else {}
-        newer = [name for name, id in used.items() if self._tables.source(name).id != id]
-        return f"A newer version of {listing(newer)} has been imported." if newer else None
+        if not self.design:
+            return None
+        latest = self._tables.source(self.design.body.name)
+        newer = self._building.outdated(latest.body) or [latest.body.name] * (
+            latest.id != self.design.body.source
+        )
+        return f"There is a newer version of {listing(newer)}." if newer else None
 
-    def dataset_on(self, table: str) -> Dataset:
-        """The current dataset if this is its base table, so that its joins stay; otherwise the table alone."""
-        current = self.design.body.dataset if self.design else None
-        return current if current and current.base == table else Dataset(table)
+    def design_of(self, table: str) -> Design | None:
+        """The design, if its target is in this table."""
+        return self.design.body if self.design and self.design.body.name == table else None
+
+    def likely_settings(self, table: str) -> SplitSettings:
+        """A table of several cut-off dates is split by them, with room for the outcome's window."""
+        build = self._tables.source(table).body.build
+        steps = [step for step in build.dataset.steps if step.enabled] if build else []
+        outcome = next((step for step in steps if isinstance(step, Outcome)), None)
+        described = self._tables.profile(table)
+        if not (outcome and described and outcome.cutoff and self._tables.table(table).find(outcome.cutoff)):
+            return SplitSettings()
+        several = described.column(outcome.cutoff).distinct > 1
+        return SplitSettings(time=outcome.cutoff, window=outcome.days) if several else SplitSettings()
 
     def likely_key(self, table: str, besides: Sequence[str] = ()) -> str | None:
-        """The first identifier that every row of a profiled table has."""
+        """The first identifier that most rows have; or else text that repeats as evenly as a key would."""
         described, taken = self._tables.profile(table), {fold(name) for name in besides}
-        keys = [c for c in described.columns if c.kind == "identifier" and not c.missing] if described else []
-        return next((column.name for column in keys if fold(column.name) not in taken), None)
+        columns = (
+            [c for c in described.columns if fold(c.name) not in taken and c.present > c.missing]
+            if described
+            else []
+        )
+        identifiers = [column for column in columns if column.kind == "identifier"]
+        return next((column.name for column in (*identifiers, *filter(_repeats_like_a_key, columns))), None)
 
     def likely_target(self, table: str) -> str | None:
         """The last column of a profiled table that has two values, however they are spelled."""
@@ -71,59 +113,57 @@ class Data:
         source, described = self._tables.source(table), self._tables.profile(table)
         findings = [*source.body.report.findings, *(described.findings if described else ())]
         findings += _broken(self._tables.table(table), self._tables.annotations(table).rules)
-        if self.design and self.design.body.sources[self.design.body.dataset.base] == source.id:
+        if self.design and self.design.body.source == source.id:
             findings += self.study(self.design.body).findings
         return findings
 
-    def choose_target(
-        self,
-        dataset: Dataset,
-        target: str,
-        positive: str | None = None,
-        key: str | None = None,
-        settings: SplitSettings | None = None,
-        progress: Progress = silent,
-    ) -> Entry[Design]:
-        """Assemble the latest tables, split their rows, and study the target on the training side."""
-        settings = settings or SplitSettings()
-        sources = {name: self._tables.source(name) for name in dataset.sources}
+    def choose_target(self, choice: Choice, progress: Progress = silent) -> Entry[Design]:
+        """Split the latest version of the table, and study the target on the training side."""
+        source = self._tables.source(choice.table)
+        if source.body.build and self._building.outdated(source.body):
+            source = self._building.build(choice.table, source.body.build.dataset)
+        table, settings = self._files.table(source.body.table), choice.settings
         with connect() as db, self._files.scratch() as folder:
             progress(0, "Setting the holdout aside")
-            stored, matched = sources[dataset.base].body.table, tuple[float, ...]()
-            if dataset.steps:
-                assembly = dataset.assemble(db, self._files.table(stored), self._tables.all())
-                path = folder / "assembled.parquet"
-                assembled = Table.at(path, assembly.rows.columns, write_parquet(db, assembly.query, path))
-                stored, matched = self._files.keep_table("designs", assembled), assembly.matched
-            table = self._files.table(stored)
-
-            task = two_classes(db, table, target, positive)
-            key = key and table.column(key).name
+            task = two_classes(db, table, choice.target, choice.positive)
+            key = choice.key and table.column(choice.key).name
             if key == task.target:
                 raise UserError(
                     f"“{key}” cannot be both the target and the key. Choose another key, or none."
                 )
-            counts = make_split(db, table, task, key, settings, folder / "split.parquet")
+            population = population_of(choice.population, table, task.target)
+            # The same choices give the same split, so models that were trained on it stay comparable.
+            chosen = (source.id, task, key, population, settings)
+            if (known := self.design) and _choices(known.body) == chosen:
+                return known
+
+            counts = make_split(db, table, task, key, population, settings, folder / "split.parquet")
             split_file = self._files.keep("designs", folder / "split.parquet")
-            training = with_split(table, self._files.path(split_file)).where(TRAINING)
+            # What follows reads the rows many times, and the join with the split runs on one core.
+            joined = with_split(table, self._files.path(split_file)).where(TRAINING)
+            db.run(f"CREATE TEMP TABLE training AS FROM {joined.sql}")
+            training = Relation("training", table.columns)
             described, study = _study(db, _without(training, task.target, key), part(progress, 0.2, 1))
+            sample = self._files.keep_table("designs", write_sample(db, training, folder / "sample.parquet"))
         design = Design(
-            dataset=dataset,
-            sources={name: entry.id for name, entry in sources.items()},
-            matched=matched,
-            table=stored,
+            source=source.id,
+            name=source.body.name,
+            table=source.body.table,
             task=task,
             key=key,
+            population=population,
             settings=settings,
             counts=counts,
             split_file=split_file,
             profile_file=self._files.save("designs", described),
             study_file=self._files.save("designs", study),
+            sample=sample,
         )
-        # The same choices give the same split, so models that were trained on it stay comparable.
-        if self.design and _choices(self.design.body) == _choices(design):
-            return self.design
         return self._catalog.add(design)
+
+    def sample(self, design: Design) -> Relation:
+        """A few of the training rows, for previews."""
+        return self._files.table(design.sample)
 
     def rows(self, design: Design) -> Relation:
         """All of the design's rows, carrying ROW, OUTCOME, FOLD and DRAW."""
@@ -169,8 +209,15 @@ def _average(rows: Relation, column: Column) -> float:
         return float(db.value(f"SELECT coalesce(avg({column.sql}), 0) FROM {rows.sql}"))
 
 
+def _repeats_like_a_key(column: ColumnProfile) -> bool:
+    """Hundreds of values with a few rows each, and none much commoner, as a customer has in snapshots."""
+    if column.type != "text" or column.kind != "nominal" or column.distinct < 200 or not column.frequent:
+        return False
+    return column.frequent[0].rows <= min(60, 1.5 * column.present / column.distinct)
+
+
 def _choices(design: Design) -> tuple[object, ...]:
-    return design.dataset, design.sources, design.task, design.key, design.settings
+    return design.source, design.task, design.key, design.population, design.settings
 
 
 def _without(relation: Relation, *names: str | None) -> Relation:
@@ -181,8 +228,5 @@ def _without(relation: Relation, *names: str | None) -> Relation:
 def _study(db: Db, training: Relation, progress: Progress) -> tuple[Profile, TargetStudy]:
     if not training.columns:
         raise UserError("The table has nothing but the target and the key. Add columns to predict from.")
-    # Both read the rows many times, and the join with the split runs on one core.
-    db.run(f"CREATE TEMP TABLE training AS FROM {training.sql}")
-    rows = Relation("training", training.columns)
-    described = profile(db, rows, part(progress, 0, 0.6))
-    return described, study_target(db, rows, described, binary=True, progress=part(progress, 0.6, 1))
+    described = profile(db, training, part(progress, 0, 0.6))
+    return described, study_target(db, training, described, binary=True, progress=part(progress, 0.6, 1))

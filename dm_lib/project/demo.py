@@ -1,15 +1,26 @@
 """The finished demo project, made through the same calls as a user's own."""
 
+from functools import reduce
+
+from msgspec.structs import replace
+
 from dm_lib.core.errors import UserError
 from dm_lib.core.progress import Progress, part, silent
 from dm_lib.demo.generate import REGIONS, DemoSettings, generate
 from dm_lib.learn.registry import learners_named
 from dm_lib.plan.brief import Objectives
-from dm_lib.prepare.dataset import Dataset, Join
+from dm_lib.prepare.dataset import Dataset
+from dm_lib.prepare.editing import inserted
+from dm_lib.prepare.registry import AnyStep
+from dm_lib.prepare.steps.exclude import Exclude
+from dm_lib.prepare.steps.formula import Formula
+from dm_lib.prepare.tables.history import History
+from dm_lib.prepare.tables.join import Join
 from dm_lib.profile.notes import ColumnNote
 from dm_lib.profile.pins import Pin, TargetRate
 from dm_lib.profile.rules import Allowed, Range, Unique
 from dm_lib.profile.views import Bar
+from dm_lib.project.data import Choice
 from dm_lib.project.intake import Delivery
 from dm_lib.project.project import Project
 from dm_lib.store.records import Demo
@@ -21,13 +32,36 @@ _OBJECTIVES = Objectives(
         "list, and barely covered its printing and postage."
     ),
 )
+_TABLE = "model_input"
+_ORDERS = History("orders", "customer_id", "ordered_on", "mailed_on", amount="amount", windows=(90, 365))
+_DATASET = Dataset(
+    "campaign",
+    (
+        Join("customers", on="customer_id"),
+        replace(_ORDERS, reason="What somebody has bought says most about what they will buy."),
+        replace(_ORDERS, amount="", condition="channel = 'web'", windows=(365,), prefix="web"),
+    ),
+)
+_OWN_STEPS: tuple[AnyStep, ...] = (
+    Formula("web_share", "web_orders_365d / orders_365d", reason="Online shoppers ignore catalogues."),
+    Exclude(
+        (
+            "tenure_days",
+            "orders_total",
+            "amount_total",
+            "web_recency_days",
+            "web_tenure_days",
+            "web_orders_total",
+        ),
+        reason="These grow as the records get longer, whatever the customers do.",
+    ),
+)
 _NOTES = (
-    ColumnNote("days_since_order", description="Blank for customers with no order in the past year."),
-    ColumnNote("web_share", description="The share of the past year’s orders that were placed online."),
+    ColumnNote("recency_days", description="Blank for customers with no order on record."),
     ColumnNote("order_value", description="What a responder spent. Known only after the campaign."),
 )
 _PINS = (
-    Pin(TargetRate("orders_last_year"), "Frequent buyers respond many times as often as lapsed ones."),
+    Pin(TargetRate("orders_365d"), "Frequent buyers respond many times as often as lapsed ones."),
     Pin(Bar("acquired_by", "responded", level="yes"), "Customers from rented lists respond least."),
 )
 
@@ -52,17 +86,21 @@ def build_demo(project: Project, progress: Progress = silent, settings: DemoSett
             progress(0.06 + 0.05 * n, f"Importing and profiling {name}")
             project.tables.import_file(path, name)
             project.tables.describe(name)
-        project.tables.annotate("campaign", notes=_NOTES, pins=_PINS, rules=(Unique("customer_id"),))
+        project.tables.annotate("campaign", rules=(Unique("customer_id"),))
         project.tables.annotate("customers", rules=(Range("age", 18, 110), Allowed("region", REGIONS)))
 
-        dataset = Dataset("campaign", (Join("customers", on="customer_id"),))
-        project.data.choose_target(
-            dataset, "responded", key="customer_id", progress=part(progress, 0.2, 0.28)
-        )
+        progress(0.2, "Building the customer table")
+        project.building.build(_TABLE, _DATASET)
+        project.tables.describe(_TABLE)
+        project.tables.annotate(_TABLE, notes=_NOTES, pins=_PINS)
+        choice = Choice(_TABLE, "responded", key="customer_id", population="market = 'home'")
+        project.data.choose_target(choice, part(progress, 0.24, 0.28))
         project.preparation.save(project.preparation.suggestion(), edited=False)
+        project.preparation.save(reduce(inserted, _OWN_STEPS, project.preparation.steps))
         best = project.modeling.train(learners_named("auto"), part(progress, 0.28, 0.72))
         project.evaluation.open_holdout(best)
         project.deployments.deploy(best, part(progress, 0.72, 0.76))
         for n, (name, path) in enumerate(files.batches.items()):
             progress(0.76 + 0.24 * n / len(files.batches), f"Scoring the mailing of {name}")
-            project.monitoring.check(Delivery(str(path)), name)
+            fresh = {"orders": str(files.broken_orders)} if n + 1 == settings.broken_batch else {}
+            project.monitoring.check(Delivery(str(path), fresh=fresh), name)

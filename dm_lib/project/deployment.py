@@ -1,19 +1,14 @@
 """Deployment: which model is live, with what policy, and what its training rows looked like."""
 
-from pathlib import Path
-
-from dm_lib.core import sql
-from dm_lib.core.db import Db, connect
+from dm_lib.core.db import connect
 from dm_lib.core.errors import UserError
 from dm_lib.core.progress import Progress, silent
-from dm_lib.core.table import ROW, Column, Relation, Table, write_parquet
+from dm_lib.core.table import ROW, Relation
 from dm_lib.core.words import listing
 from dm_lib.evaluate.predictions import VALIDATION, predictions
 from dm_lib.model.scored import SCORE
-from dm_lib.monitor.evidently_report import SAMPLE_ROWS
 from dm_lib.monitor.reference import SCORE_COLUMN, Reference, freeze
-from dm_lib.prepare.recipe import conform
-from dm_lib.prepare.steps.encode import Encode
+from dm_lib.monitor.watching import draw_sample, watched
 from dm_lib.project.data import Data
 from dm_lib.project.evaluation import Evaluation
 from dm_lib.project.modeling import Candidate, Modeling
@@ -65,9 +60,10 @@ class Deployments:
             raise UserError(f"The model uses {listing(late)}, not known before the decision. Train it again.")
         progress(0.1, "Freezing the reference")
         model = self._modeling.model(candidate)
-        ignore_case = all(step.ignore_case for step in candidate.recipe.steps if isinstance(step, Encode))
         stored = predictions(self._files.path(candidate.result.predictions_file), VALIDATION)
-        inputs = watched(self._data.rows(candidate.design), model.recipe.inputs, ignore_case, (ROW,))
+        inputs = watched(
+            self._data.rows(candidate.design), model.recipe.inputs, candidate.recipe.ignores_case, (ROW,)
+        )
         with connect() as db, self._files.scratch() as folder:
             scores = f'(SELECT position AS {ROW}, score AS "{SCORE_COLUMN}" FROM {stored})'
             db.run(f"CREATE TEMP TABLE seen AS FROM {inputs.sql} JOIN {scores} USING ({ROW})")
@@ -78,25 +74,7 @@ class Deployments:
             model=candidate.name,
             policy=self._evaluation.policy(candidate),
             promised=candidate.result.later or candidate.result.validation,
-            ignore_case=ignore_case,
             reference_file=self._files.save("models", reference),
             sample=sample,
         )
         return self._catalog.add(deployment)
-
-
-def watched(
-    rows: Relation, inputs: tuple[Column, ...], ignore_case: bool, carry: tuple[str, ...] = ()
-) -> Relation:
-    """Those inputs that the rows have. A spelling that the model ignores is no drift either."""
-    present = conform(rows, [column for column in inputs if rows.find(column.name)], carry)
-    tidied = [sql.name(column.name) for column in present.columns if ignore_case and column.type == "text"]
-    changes = f"REPLACE ({', '.join(f'lower(trim({name})) AS {name}' for name in tidied)})" if tidied else ""
-    return Relation(f"(SELECT * {changes} FROM {present.sql})", present.columns)
-
-
-def draw_sample(db: Db, rows: Relation, folder: Path) -> Table:
-    """The rows that Evidently draws its plots from. `rows` carries ROW and the score."""
-    path = folder / "sample.parquet"
-    query = f"SELECT * EXCLUDE ({ROW}) FROM {rows.sql} ORDER BY hash({ROW}) LIMIT {SAMPLE_ROWS}"
-    return Table.at(path, (*rows.columns, Column(SCORE_COLUMN, "number")), write_parquet(db, query, path))

@@ -14,18 +14,11 @@ from dm_lib.report.collection import collection_section
 from dm_lib.report.describe import describe_section, quality_section, target_section
 from dm_lib.report.explore import predictor_section, view_section
 from dm_lib.report.section import Answer, Section, Text
-from dm_lib.store.records import Design
-
-
-def design_of(project: Project, table: str) -> Design | None:
-    """The design, if its target is in this table."""
-    design = project.data.design
-    return design.body if design and design.body.dataset.base == table else None
 
 
 def explorable(project: Project, table: str) -> Relation:
     """The table; or, once it has the target, its training rows, so that no chart gives the holdout away."""
-    design = design_of(project, table)
+    design = project.data.design_of(table)
     return project.data.rows(design).where(TRAINING) if design else project.tables.table(table)
 
 
@@ -38,7 +31,7 @@ def result(rows: Relation, view: View) -> Result:
 def chart(project: Project, table: str, view: View | TargetRate) -> Section:
     if not isinstance(view, TargetRate):
         return view_section(view, result(explorable(project, table), view))
-    if not (design := design_of(project, table)):
+    if not (design := project.data.design_of(table)):
         raise UserError("The target is no longer in this table. Choose it again, or unpin the chart.")
     return predictor_section(
         project.data.study(design), view.column, design.task.target, design.task.positive
@@ -61,6 +54,6 @@ def data_report(project: Project, table: str) -> list[Section]:
     if profile:
         sections.append(describe_section(profile, annotations.notes, project.preparation.roles(table)))
     sections.append(quality_section(project.data.findings(table)))
-    if design := design_of(project, table):
+    if design := project.data.design_of(table):
         sections.append(target_section(project.data.study(design), design.task.target, design.task.positive))
     return [*sections, *(pinned(project, table, pin) for pin in annotations.pins)]

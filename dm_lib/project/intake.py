@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import date
+from functools import cache
 from pathlib import Path
+from tempfile import mkdtemp
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -11,10 +14,11 @@ from dm_lib.core.db import Db
 from dm_lib.core.errors import UserError, unknown
 from dm_lib.core.progress import Progress
 from dm_lib.core.table import Column, Relation, Table, fold, write_parquet
-from dm_lib.core.words import count, listing, percent
+from dm_lib.core.words import count, listing
 from dm_lib.ingest.options import ColumnReading, ReadOptions
 from dm_lib.ingest.read import Imported, read_file
-from dm_lib.prepare.dataset import Dataset
+from dm_lib.prepare.dataset import in_order, numbered
+from dm_lib.prepare.replay import Lineage, Link, regroups, replay
 from dm_lib.store.records import Source
 
 MOST_UNREADABLE = 0.05
@@ -24,114 +28,133 @@ _WORTH_A_REMARK = ("ambiguous-dates", "ambiguous-decimal", "closing-rows", "malf
 
 
 class Delivery(Struct, frozen=True):
-    """A file of new rows, how to read it, and any fresh files that stand in for joined tables."""
+    """New rows to score. With no path, they come from the project's latest tables.
 
-    path: str
+    `fresh` files stand in for the other tables that the model's table steps read.
+    """
+
+    path: str | None
     options: ReadOptions = ReadOptions()
     fresh: dict[str, str] = field(default_factory=dict)
+    as_of: date | None = None
 
     @property
     def name(self) -> str:
-        return Path(self.path).name
+        source = Path(self.path).name if self.path else "The project’s tables"
+        return f"{source} as of {self.as_of}" if self.as_of else source
 
 
 @dataclass(frozen=True)
 class Intake:
-    """A file of new rows, as given and as the model needs them."""
+    """New rows as the model needs them, and as they should be handed back: as spelled, and with types."""
 
-    imported: Imported
     rows: Table
+    spelled: Relation
+    typed: Relation
     absent: tuple[str, ...]
     unreadable: dict[str, int]
-    """For each input, how many more values did not parse than its training rows would lead one to expect."""
+    """For each column, how many more values did not parse than its training rows would lead one to expect."""
     remarks: tuple[str, ...]
-
-    @property
-    def refusal(self) -> UserError | None:
-        """Why the rows cannot be scored, if so."""
-        if self.absent:
-            return UserError(
-                f"The file lacks {listing(self.absent)}, which the model needs. Add what is missing."
-            )
-        for reading in self.imported.report.columns:
-            if self.unreadable.get(fold(reading.name), 0) > MOST_UNREADABLE * self.rows.rows:
-                return UserError(
-                    f"“{reading.name}” has {count(reading.misfits, 'value')} that cannot be read as "
-                    f"{reading.type}s, such as {listing(reading.examples, most=3)}. Correct the file."
-                )
-        return None
-
-    @property
-    def typed(self) -> Relation:
-        """The rows as given, with types, unless converting them lost any value."""
-        return self.imported.original if self.imported.misfits else self.imported.table
+    refusal: UserError | None
+    """Why the rows cannot be scored, if so."""
 
 
 @dataclass(frozen=True)
 class Schema:
-    """What a model knows about its input: the tables that it came from, and the columns that it reads."""
+    """What a model knows about its input: how its table came about, and the columns that it reads."""
 
-    dataset: Dataset
-    sources: Mapping[str, Source]
+    lineage: Lineage
+    imported: Mapping[str, Source]
+    target: str
     inputs: tuple[Column, ...]
 
     @property
     def readings(self) -> dict[str, tuple[ColumnReading, int]]:
-        """How each source column was read, with its table's rows. The base table's reading comes first."""
-        columns = [
-            (c, self.sources[t].report.rows)
-            for t in self.dataset.sources
-            for c in self.sources[t].report.columns
-        ]
-        return {fold(reading.name): (reading, rows) for reading, rows in reversed(columns)}
+        """How each column was read, with its table's rows. Where names clash, the root table's counts."""
+        known = {fold(c.name): (ColumnReading(c.name, c.type), 1) for c in self.lineage.columns}
+        root = self.imported[self.lineage.root.name]
+        for source in (*self.imported.values(), root):
+            for reading in source.report.columns:
+                built = known.get(fold(reading.name))
+                if source is root or (built and built[0].type == reading.type):
+                    known[fold(reading.name)] = (reading, max(1, source.report.rows))
+        return known
+
+    @property
+    def plan(self) -> list[Link]:
+        """The table steps that make the model's inputs from its root table."""
+        return self.lineage.plan(self.target, [column.name for column in self.inputs])
+
+    def is_assembled(self, rows: Relation) -> bool:
+        """Whether the rows are the model's table already, as shown by a column that only its steps add."""
+        original = Relation("", self.lineage.root.columns)
+        added = [c.name for c in self.lineage.columns if c.name != self.target and not original.find(c.name)]
+        return not self.plan or any(map(rows.find, added))
 
 
 def take_in(
     db: Db, schema: Schema, delivery: Delivery, folder: Path, tables: Mapping[str, Table], progress: Progress
 ) -> Intake:
-    """Read the file, and replay the table steps if it lacks inputs that they add.
+    """Read the file. Unless it is assembled already, it stands for the root table, and the steps replay."""
+    root, read = schema.lineage.root.name, list[Imported]()
+    for name in delivery.fresh.keys() - schema.imported.keys():
+        raise unknown("source table", name, schema.imported)
 
-    Those steps read the fresh files, where given, and otherwise the project's `tables`.
-    """
-    readings, fresh = schema.readings, delivery.fresh
-    options = ReadOptions(expected=tuple(reading for reading, _ in readings.values()))
-    own = replace(delivery.options, expected=options.expected)
-    imported = read_file(Path(delivery.path), _subfolder(folder), own, progress)
-    rows = imported.table
-    remarks = [finding.message for finding in imported.report.findings if finding.code in _WORTH_A_REMARK]
-    joined = schema.dataset.sources[1:]
-    for name in fresh:
-        if name not in joined:
-            raise unknown("joined table", name, joined)
-    if _replayable(schema, rows):
-        read = {
-            name: read_file(Path(file), _subfolder(folder), options).table for name, file in fresh.items()
-        }
-        assembly = schema.dataset.assemble(db, rows, {**tables, **read})
-        file = folder / "assembled.parquet"
-        rows = Table.at(file, assembly.rows.columns, write_parquet(db, assembly.query, file))
-        for step, share in zip(schema.dataset.steps, assembly.matched, strict=True):
-            if share < 1:
-                remarks.append(f"{percent(1 - share)} of the rows have no match in “{step.table}”.")
+    @cache
+    def imported(name: str) -> Table:
+        if name == root and delivery.path:
+            expected = tuple(reading for reading, _ in schema.readings.values())
+            path, options = delivery.path, replace(delivery.options, expected=expected)
+        elif name in delivery.fresh:
+            path, options = delivery.fresh[name], ReadOptions(expected=schema.imported[name].report.columns)
+        else:
+            return tables[name]
+        read.append(read_file(Path(path), Path(mkdtemp(dir=folder)), options, progress))
+        return read[-1].table
 
-    unreadable, needed = {}, {fold(column.name) for column in schema.inputs}
-    for reading in imported.report.columns:
-        if reading.misfits and (name := fold(reading.name)) in needed:
-            before, trained_on = readings.get(name, (ColumnReading(name, reading.type), 1))
-            unreadable[name] = max(0, reading.misfits - round(before.misfits / trained_on * rows.rows))
-            remarks.append(f"{count(reading.misfits, 'value')} of “{reading.name}” could not be read.")
+    rows = given = imported(root)
+    spelled, typed = (
+        (read[0].original, read[0].original if read[0].misfits else given) if read else (given, given)
+    )
+    warnings: tuple[str, ...] = ()
+    if not schema.is_assembled(given):
+        plan = schema.plan
+        made, warnings = replay(
+            db, schema.lineage, plan, lambda name: numbered(imported(name)), delivery.as_of
+        )
+        # Outcomes that a join brings in belong to the past, not to this batch.
+        own = given.find(schema.target) and not regroups(plan)
+        made = Relation(made.sql, tuple(c for c in made.columns if own or c.name != schema.target))
+        path = folder / "assembled.parquet"
+        rows = Table.at(path, made.columns, write_parquet(db, in_order(made), path))
+        if regroups(plan):
+            spelled = typed = rows
+    elif delivery.as_of or delivery.fresh.keys() - {root}:
+        raise UserError("These rows need no table steps, so a date or a source has no use. Leave those out.")
+
     absent = tuple(column.name for column in schema.inputs if not rows.find(column.name))
-    return Intake(imported, rows, absent, unreadable, tuple(remarks))
+    unreadable, remarks, refusal = _legibility(schema, read, replayed=rows is not given)
+    if absent:
+        refusal = UserError(f"The file lacks {listing(absent)}, which the model needs. Add what is missing.")
+    return Intake(rows, spelled, typed, absent, unreadable, (*remarks, *warnings), refusal)
 
 
-def _replayable(schema: Schema, rows: Table) -> bool:
-    """Whether the rows lack an input that the base table never had, and can be joined to get it."""
-    base = {fold(column.name) for column in schema.sources[schema.dataset.base].table.columns}
-    added = [column.name for column in schema.inputs if fold(column.name) not in base]
-    return bool(rows.rows and not all(map(rows.find, added)) and rows.find(schema.dataset.steps[0].on))
-
-
-def _subfolder(folder: Path) -> Path:
-    path = folder / str(len(list(folder.iterdir())))
-    path.mkdir()
-    return path
+def _legibility(
+    schema: Schema, files: list[Imported], replayed: bool
+) -> tuple[dict[str, int], list[str], UserError | None]:
+    """The unreadable values that matter. Table steps may read any column, so after a replay all do."""
+    unreadable, remarks, refusal = {}, [], None
+    readings, needed = schema.readings, {fold(column.name) for column in schema.inputs}
+    for report in (file.report for file in files):
+        remarks += [finding.message for finding in report.findings if finding.code in _WORTH_A_REMARK]
+        for column in report.columns:
+            name = fold(column.name)
+            if not column.misfits or not (name in needed or replayed) or name == fold(schema.target):
+                continue
+            before, trained_on = readings.get(name, (ColumnReading(name, column.type), 1))
+            unreadable[name] = max(0, column.misfits - round(before.misfits / trained_on * report.rows))
+            values = f"{count(column.misfits, 'value')} that cannot be read as {column.type}s"
+            remarks.append(f"“{column.name}” has {values}, such as {listing(column.examples, most=3)}.")
+            if unreadable[name] > MOST_UNREADABLE * report.rows:
+                refusal = refusal or UserError(f"{remarks.pop()} Correct the file.")
+    return unreadable, remarks, refusal

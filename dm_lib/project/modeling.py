@@ -8,7 +8,7 @@ import numpy as np
 from dm_lib.core.db import Db, connect
 from dm_lib.core.errors import UserError, unknown
 from dm_lib.core.progress import Progress, part, silent
-from dm_lib.core.table import ROW, fold
+from dm_lib.core.table import ROW, Relation, fold
 from dm_lib.core.words import listing
 from dm_lib.evaluate.predictions import VALIDATION, predictions, write_predictions
 from dm_lib.evaluate.ranking import rank, rank_arrays
@@ -17,10 +17,13 @@ from dm_lib.learn.registry import AnyLearner
 from dm_lib.learn.split import HELD_OUT, time_order
 from dm_lib.learn.train import Lesson, Trained, train
 from dm_lib.model.model import Model
+from dm_lib.model.scored import as_relation
+from dm_lib.monitor.reference import Reference, freeze
+from dm_lib.monitor.watching import watched
 from dm_lib.project.data import Data
 from dm_lib.project.preparation import Preparation
 from dm_lib.store.catalog import Catalog, Entry
-from dm_lib.store.records import Design, Recipe, Result, Run, Selection
+from dm_lib.store.records import Answer, Design, Recipe, Result, Run, Selection
 from dm_lib.store.snapshots import Snapshots
 
 
@@ -96,6 +99,9 @@ class Modeling:
     def model(self, candidate: Candidate) -> Model:
         return self._files.load(candidate.result.model_file, Model)
 
+    def reference(self, candidate: Candidate) -> Reference:
+        return self._files.load(candidate.run.body.reference_file, Reference)
+
     def stale(self, candidate: Candidate) -> str | None:
         """Why the model is no longer what training would give now, if so."""
         recipe = self._preparation.recipe
@@ -109,29 +115,46 @@ class Modeling:
 
     def late_inputs(self, candidate: Candidate) -> list[str]:
         """The model's inputs that have since turned out to be known only after the decision."""
-        answers, realised = self._preparation.answers, self._preparation.realised_column
-        return [name for name in candidate.run.body.inputs if name == realised or not answers.get(name, True)]
+        refused = [name for name, answer in self._preparation.answers.items() if _refuses(answer, candidate)]
+        return [
+            name
+            for name in candidate.run.body.inputs
+            if name in (*refused, self._preparation.realised_column)
+        ]
 
     def open_questions(self, candidate: Candidate) -> list[str]:
-        """The model's dominant inputs, until somebody says that they are known before the decision."""
-        dominant, answers = self._data.study(candidate.design).dominant, self._preparation.answers
-        return [name for name in dominant if name in candidate.run.body.inputs and name not in answers]
+        """The model's dominant inputs, until somebody says that they are known before the decision.
+
+        One that was refused and then let back into the recipe is in question again.
+        """
+        settled = [n for n, a in self._preparation.answers.items() if a.body.known or _refuses(a, candidate)]
+        dominant = self._data.study(candidate.design).dominant
+        return [name for name in dominant if name in candidate.run.body.inputs and name not in settled]
 
     def train(self, learners: Sequence[AnyLearner], progress: Progress = silent) -> Candidate:
         """Cross-validate the learners on the current recipe, and return the best, which is now selected."""
         design, recipe = self._data.require_design(), self._preparation.recipe
+        if stale := self._data.stale:
+            raise UserError(f"{stale} Confirm the target on the Data page first.")
         if not recipe or self._preparation.stale:
             raise UserError("The recipe is missing or out of date. Accept one on the Preparation page.")
         if not learners or len({learner.name() for learner in learners}) < len(learners):
             raise UserError("Choose at least one technique to train, and each only once.")
-        rows = self._preparation.predictors(design.body)
-        lesson = Lesson(
-            design.body.task, rows, recipe.body.steps, design.body.settings.seed, self._time(design.body)
+        task, settings, rows = (
+            design.body.task,
+            design.body.settings,
+            self._preparation.predictors(design.body),
         )
+        steps, time = recipe.body.steps, self._time(design.body)
+        lesson = Lesson(task, design.body.population, rows, steps, settings.seed, time, settings.window)
         with connect() as db:
             trained, refusals = train(db, lesson, learners, part(progress, 0, 0.92))
             progress(0.92, "Storing the models")
             results = tuple(self._store(db, design.body, each) for each in trained)
+            inputs = watched(rows, trained[0].model.recipe.inputs, recipe.body.ignores_case)
+            db.run(f"CREATE TEMP TABLE watched AS FROM {inputs.sql}")
+            seen = Relation("watched", inputs.columns)
+            reference = freeze(db, seen, as_relation(db, trained[0].scores), trained[0].model.importance)
         progress(1, "Storing the models")
         run = Run(
             design=design.id,
@@ -140,6 +163,7 @@ class Modeling:
             rows=len(trained[0].rows),
             results=results,
             refusals=tuple(refusals),
+            reference_file=self._files.save("models", reference),
         )
         self._catalog.add(run)
         return self.require_selected()
@@ -174,3 +198,7 @@ class Modeling:
             later=skill(rank_arrays(db, *trained.later)) if trained.later else None,
             seconds=trained.seconds,
         )
+
+
+def _refuses(answer: Entry[Answer], candidate: Candidate) -> bool:
+    return not answer.body.known and answer.id > candidate.run.id

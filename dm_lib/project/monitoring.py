@@ -10,20 +10,24 @@ from dm_lib.core.errors import UserError
 from dm_lib.core.output import write_rows
 from dm_lib.core.progress import Progress, part, silent
 from dm_lib.core.table import ROW, Relation, Table, fold, write_parquet
+from dm_lib.core.words import listing
 from dm_lib.evaluate.ranking import rank_arrays
 from dm_lib.evaluate.skill import Skill, skill
-from dm_lib.model.scored import as_relation, with_scores
+from dm_lib.model.scored import as_relation, ineligible_remark, with_scores
 from dm_lib.model.task import Task
 from dm_lib.monitor.drift import Drift, measure
 from dm_lib.monitor.evidently_report import report_html
 from dm_lib.monitor.reference import SCORE_COLUMN
-from dm_lib.monitor.verdict import Delivered, judge
-from dm_lib.project.deployment import Deployments, draw_sample, watched
+from dm_lib.monitor.verdict import Delivered, Verdict, judge
+from dm_lib.monitor.watching import draw_sample, watched
+from dm_lib.prepare.dataset import numbered
+from dm_lib.prepare.population import eligible
+from dm_lib.project.deployment import Deployments
 from dm_lib.project.intake import Delivery
 from dm_lib.project.modeling import Modeling
 from dm_lib.project.scoring import Scoring
 from dm_lib.store.catalog import Catalog, Entry
-from dm_lib.store.records import Batch, Deployment, DriftReport
+from dm_lib.store.records import Batch, Deployment, DriftReport, Repeat
 from dm_lib.store.snapshots import Snapshots
 
 
@@ -39,15 +43,30 @@ class Monitoring:
         self._catalog, self._files, self._modeling = catalog, files, modeling
         self._scoring, self._deployments = scoring, deployments
 
-    def batches(self, deployment: Entry[Deployment]) -> list[Entry[Batch]]:
-        """Oldest first."""
-        return [entry for entry in self._catalog.all(Batch) if entry.body.deployment == deployment.id]
+    @property
+    def batches(self) -> list[Entry[Batch]]:
+        """Those of every deployment, oldest first."""
+        return self._catalog.all(Batch)
+
+    @property
+    def last_loaded(self) -> Entry[Batch] | None:
+        """The newest batch, or an earlier one if its rows have been loaded again since."""
+        newest, repeat = self._catalog.latest(Batch), self._catalog.latest(Repeat)
+        return self.batch(repeat.body.batch) if newest and repeat and repeat.id > newest.id else newest
 
     @property
     def latest(self) -> Batch | None:
-        """The live deployment's last batch."""
-        batches = self.batches(self._deployments.live) if self._deployments.live else []
-        return batches[-1].body if batches else None
+        """The batch that was loaded last, if the model that checked it is still live."""
+        entry, live = self.last_loaded, self._deployments.live
+        return entry.body if entry and live and self.deployment(entry.body).model == live.body.model else None
+
+    @property
+    def history(self) -> list[Batch]:
+        """Each set of rows once, as it was last checked, in the order in which they first came."""
+        return list({entry.body.digest: entry.body for entry in self.batches}.values())
+
+    def deployment(self, batch: Batch) -> Deployment:
+        return self._catalog.get(Deployment, batch.deployment).body
 
     def batch(self, id: int) -> Entry[Batch]:
         return self._catalog.get(Batch, id)
@@ -65,28 +84,42 @@ class Monitoring:
             intake = self._scoring.take_in(db, candidate, delivery, folder, part(progress, 0, 0.35))
             if not intake.rows.rows:
                 raise UserError(f"“{delivery.name}” has no rows. Load a batch that has some.")
-            if len(intake.absent) == len(model.recipe.inputs):
-                raise UserError(
-                    f"“{delivery.name}” has none of the model’s columns. Check that it is the right file."
-                )
+            if intake.refusal and len(intake.absent) == len(model.inputs):
+                raise intake.refusal
             digest = _digest(db, intake.rows)
             if earlier := self._recorded(live, digest):
+                if earlier != self.last_loaded:
+                    self._catalog.add(Repeat(earlier.id))
                 return earlier
 
-            numbered = Relation(f"(SELECT *, {ROW} FROM {intake.rows.sql})", intake.rows.columns)
-            inputs = watched(numbered, model.recipe.inputs, deployment.ignore_case, (ROW,))
+            everyone = numbered(intake.rows)
             scores, scored, delivered, contacts, remarks = None, None, None, 0, intake.remarks
             if intake.refusal:
                 remarks += (f"The batch was not scored. {intake.refusal}",)
             else:
                 values = model.score(db, intake.rows, intake.rows.rows, part(progress, 0.35, 0.65))
-                scores, contacts = as_relation(db, values), deployment.policy.contacts(values)
-                scored = _write(db, with_scores(intake.imported.original, scores), folder / "scored.parquet")
+                with_score = with_scores(intake.spelled, as_relation(db, values), model.population)
+                scored = _write(db, with_score, folder / "scored.parquet")
                 delivered = _delivered(db, model.task, intake.rows, values, deployment.promised)
+                if not delivered and intake.rows.find(model.task.target):
+                    classes = listing([model.task.positive, model.task.negative], last="or")
+                    remarks += (f"No row has {classes} in “{model.task.target}”, so no outcome was checked.",)
+                remarks += tuple(ineligible_remark(values))
+                # From here on only the eligible count, as in training.
+                everyone, values = (
+                    everyone.where(eligible(model.population, everyone)),
+                    values[~np.isnan(values)],
+                )
+                scores, contacts = as_relation(db, values), deployment.policy.contacts(values)
+            inputs = watched(everyone, model.recipe.inputs, candidate.recipe.ignores_case, (ROW,))
 
             progress(0.75, "Measuring drift")
             drift = measure(db, self._deployments.reference(deployment), inputs, scores)
-            unreadable = {c.name: intake.unreadable.get(fold(c.name), 0) for c in inputs.columns}
+            verdict = judge(
+                drift, delivered, {c.name: intake.unreadable.get(fold(c.name), 0) for c in inputs.columns}
+            )
+            if intake.refusal and verdict.level != "fix the feed":
+                verdict = Verdict("fix the feed", str(intake.refusal))
             batch = Batch(
                 deployment=live.id,
                 name=name or delivery.name,
@@ -96,14 +129,14 @@ class Monitoring:
                 contacts=contacts,
                 sample=self._files.keep_table("batches", draw_sample(db, _beside(inputs, scores), folder)),
                 drift_file=self._files.save("batches", drift),
-                verdict=judge(drift, delivered, unreadable),
+                verdict=verdict,
                 delivered=delivered,
                 remarks=remarks,
             )
         with self._catalog.transaction() as records:
             if not self._recorded(live, digest):
                 records.append(batch)
-        return next(entry for entry in self.batches(live) if entry.body.digest == digest)
+        return self._recorded(live, digest) or self.batches[-1]
 
     def export(self, batch: Batch, out: Path, contacts_only: bool = False) -> None:
         """Write the batch with its scores: every row in order, or those to contact, the best first."""
@@ -124,7 +157,7 @@ class Monitoring:
         if made := self.report(batch):
             return made
         progress(0.2, "Evidently is drawing its report")
-        deployment = self._catalog.get(Deployment, batch.body.deployment).body
+        deployment = self.deployment(batch.body)
         samples = self._files.table(deployment.sample), self._files.table(batch.body.sample)
         with connect() as db, self._files.scratch() as folder:
             html = report_html(db, self._deployments.reference(deployment), self.drift(batch.body), *samples)
@@ -134,7 +167,12 @@ class Monitoring:
         return self._files.path(file)
 
     def _recorded(self, deployment: Entry[Deployment], digest: str) -> Entry[Batch] | None:
-        return next((entry for entry in self.batches(deployment) if entry.body.digest == digest), None)
+        same = (
+            each
+            for each in self.batches
+            if (each.body.deployment, each.body.digest) == (deployment.id, digest)
+        )
+        return next(same, None)
 
 
 def _digest(db: Db, rows: Table) -> str:
@@ -158,7 +196,7 @@ def _delivered(db: Db, task: Task, rows: Table, scores: np.ndarray, promised: Sk
     if not rows.find(task.target):
         return None
     (outcome,) = db.arrays(f"SELECT {task.outcome(rows)} FROM {rows.sql}")
-    known = ~np.isnan(outcome)
+    known = ~np.isnan(outcome + scores)
     if not known.any():
         return None
     achieved = skill(rank_arrays(db, scores[known], outcome[known]))

@@ -2,21 +2,31 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import cast
 
 from msgspec.structs import replace
 
-from dm_lib.core.db import connect
 from dm_lib.core.errors import UserError
+from dm_lib.core.finding import Finding
 from dm_lib.core.table import Relation
-from dm_lib.prepare.preview import Preview, preview
+from dm_lib.core.versions import before_last
+from dm_lib.prepare.editing import covers, inserted, without_excluding
+from dm_lib.prepare.preview import Preview, distributions, preview
 from dm_lib.prepare.registry import AnyStep
+from dm_lib.prepare.remedies import remedy
 from dm_lib.prepare.steps.exclude import Exclude
 from dm_lib.prepare.suggest import suggest
+from dm_lib.profile.notes import noted
+from dm_lib.profile.summary import ColumnProfile
 from dm_lib.project.business import Business
 from dm_lib.project.data import Data
 from dm_lib.project.tables import Tables
 from dm_lib.store.catalog import Catalog, Entry
 from dm_lib.store.records import Answer, Design, Recipe
+
+# Safe to remember between clicks, since a relation names immutable files.
+_preview = lru_cache(maxsize=32)(preview)
+_distributions = lru_cache(maxsize=32)(distributions)
 
 
 class Preparation:
@@ -24,19 +34,18 @@ class Preparation:
         self._catalog, self._business, self._tables, self._data = catalog, business, tables, data
 
     @property
+    def versions(self) -> list[Entry[Recipe]]:
+        return self._catalog.all(Recipe)
+
+    @property
     def recipe(self) -> Entry[Recipe] | None:
         return self._catalog.latest(Recipe)
 
     @property
     def previous(self) -> Recipe | None:
-        """The version that undoing would bring back. Undoing twice goes back two, not forth again."""
-        trail: list[Recipe] = []
-        for entry in self._catalog.all(Recipe):
-            if trail[-2:-1] == [entry.body]:
-                trail.pop()
-            else:
-                trail.append(entry.body)
-        return trail[-2] if len(trail) > 1 and trail[-2].design == self._data.require_design().id else None
+        """The version that undoing would bring back."""
+        earlier = before_last(entry.body for entry in self.versions)
+        return earlier if earlier and earlier.design == self._data.require_design().id else None
 
     @property
     def stale(self) -> str | None:
@@ -45,26 +54,34 @@ class Preparation:
         return None
 
     @property
+    def suggesting(self) -> bool:
+        """Whether `steps` is a suggestion that nobody has accepted yet."""
+        return not self.recipe or bool(self.stale and not self.recipe.body.edited)
+
+    @property
+    def steps(self) -> tuple[AnyStep, ...]:
+        """What the user is looking at: the recipe, or a suggestion in its place."""
+        return self.recipe.body.steps if self.recipe and not self.suggesting else self.suggestion()
+
+    @property
     def realised_column(self) -> str | None:
         economics = self._business.brief.economics
         return economics.realised_column if economics else None
 
     @property
-    def answers(self) -> dict[str, bool]:
-        """For each column that was asked about, whether it is known before the decision."""
-        return {entry.body.column: entry.body.known for entry in self._catalog.all(Answer)}
+    def answers(self) -> dict[str, Entry[Answer]]:
+        """For each column that was asked about, the last word on whether it is known before the decision."""
+        return {entry.body.column: entry for entry in self._catalog.all(Answer)}
 
     def predictors(self, design: Design) -> Relation:
         return self._data.predictors(design, self.realised_column)
 
     def roles(self, table: str) -> dict[str, str]:
-        """What each column of a source table is for, once the target is chosen."""
-        design = self._data.design.body if self._data.design else None
-        if not design or table not in design.sources:
+        """What each column is for, if the target is in this table."""
+        if not (design := self._data.design_of(table)):
             return {}
-        steps = self.recipe.body.steps if self.recipe and not self.stale else self.suggestion()
         excluded = [
-            name for step in steps if isinstance(step, Exclude) and step.enabled for name in step.columns
+            name for step in self.steps if isinstance(step, Exclude) and step.enabled for name in step.columns
         ]
         special = {self.realised_column: "value", design.settings.time: "time", design.key: "key"}
         roles = dict.fromkeys(self.predictors(design).names, "input") | dict.fromkeys(excluded, "excluded")
@@ -72,34 +89,38 @@ class Preparation:
 
     def suggestion(self, without: Sequence[str] = ()) -> tuple[AnyStep, ...]:
         design = self._data.require_design().body
-        names, described = self.predictors(design).names, self._data.training_profile(design)
-        notes = [note for name in design.dataset.sources for note in self._tables.annotations(name).notes]
-        kinds = {note.column: note.kind for note in notes if note.kind}
-        late = [name for name, known in self.answers.items() if name in names and not known]
-        columns = [c for c in described.columns if c.name in names and c.name not in (*late, *without)]
-        return (*map(_not_known, late), *suggest(columns, kinds, self._data.study(design).leaks))
-
-    def adopt(self, exclude: Sequence[str] = (), keep: Sequence[str] = ()) -> None:
-        """Save a recipe with no one at the page: the suggestion, unless one was edited for this target.
-
-        Columns in `exclude` are left out as well, and those in `keep` are let back in.
-        """
-        design, recipe = self._data.require_design().body, self.recipe
-        rows = self._data.rows(design)
-        unwanted, kept = ([rows.column(name).name for name in names] for names in (exclude, keep))
-        own = (
-            recipe
-            and recipe.body.edited
-            and self._catalog.get(Design, recipe.body.design).body.task == design.task
+        names, notes = set(self.predictors(design).names), self._tables.annotations(design.name).by_column
+        late = [name for name, answer in self.answers.items() if name in names and not answer.body.known]
+        wanted = names.difference(late, without)
+        columns = [
+            noted(c, notes.get(c.name))
+            for c in self._data.training_profile(design).columns
+            if c.name in wanted
+        ]
+        return (
+            *map(_not_known, late),
+            *suggest(columns, self._data.study(design).leaks, [n for n, note in notes.items() if note.order]),
         )
-        steps = list(recipe.body.steps if recipe and own else self.suggestion(without=unwanted))
-        if unwanted and (step := Exclude(tuple(unwanted), reason="Excluded on request.")) not in steps:
-            steps.insert(0, step)
-        self.save([step for each in steps for step in _keeping(each, kept)], edited=bool(own))
+
+    def remedies(self) -> list[tuple[Finding, AnyStep]]:
+        """Each finding on the training rows that a step would mend, unless the recipe has dealt with it."""
+        design = self._data.require_design().body
+        described, steps = self._data.training_profile(design), self.steps
+        roles, found = self.roles(design.name), []
+        for finding in (*self._data.study(design).findings, *described.findings):
+            if finding.column and roles.get(finding.column) == "input":
+                step = cast("AnyStep | None", remedy(finding, described.column(finding.column)))
+                if step and not any(covers(other, step) for other in steps):
+                    found.append((finding, step))
+        return found
 
     def preview(self, steps: Sequence[AnyStep]) -> Preview:
-        design = self._data.require_design().body
-        return _preview(tuple(steps), self.predictors(design), design.counts.training)
+        return _preview(tuple(steps), self._sample())
+
+    def distributions(
+        self, steps: Sequence[AnyStep], before: str | None, after: str | None
+    ) -> list[ColumnProfile | None]:
+        return _distributions(tuple(steps), self._sample(), before, after)
 
     def save(self, steps: Sequence[AnyStep], edited: bool = True) -> None:
         """Make these steps the recipe, unless somebody has saved another since this one was read."""
@@ -111,28 +132,41 @@ class Preparation:
             if not seen or seen.body != recipe:
                 records.append(recipe)
 
+    def add(self, step: AnyStep) -> None:
+        self.save(inserted(self.steps, step))
+
+    def adopt(
+        self, exclude: Sequence[str] = (), keep: Sequence[str] = (), given: Sequence[AnyStep] | None = None
+    ) -> None:
+        """Save a recipe with nobody at the page: the given one, one edited for this target, or the suggestion.
+
+        Columns in `exclude` are left out as well, and those in `keep` are let back in.
+        """
+        design = self._data.require_design().body
+        rows = self._data.rows(design)
+        unwanted, kept = ([rows.column(name).name for name in names] for names in (exclude, keep))
+        same_task = [
+            r.body for r in self.versions if self._catalog.get(Design, r.body.design).body.task == design.task
+        ]
+        if own := given is None and bool(same_task) and same_task[-1].edited:
+            given = same_task[-1].steps
+        steps = list(self.suggestion(without=unwanted) if given is None else given)
+        if unwanted and (step := Exclude(tuple(unwanted), reason="Excluded on request.")) not in steps:
+            steps.insert(0, step)
+        self.save(without_excluding(steps, kept), edited=own)
+
     def answer(self, column: str, known: bool) -> None:
         """Record whether a column is known before the decision. One that is not leaves the recipe."""
         with self._catalog.transaction() as records:
             records.append(Answer(column, known))
             if self.recipe and not known:
                 recipe = self.recipe.body
-                records.append(Recipe(recipe.design, (_not_known(column), *recipe.steps), recipe.edited))
+                records.append(replace(recipe, steps=inserted(recipe.steps, _not_known(column))))
+
+    def _sample(self) -> Relation:
+        design = self._data.require_design().body
+        return Relation(self._data.sample(design).sql, self.predictors(design).columns)
 
 
 def _not_known(column: str) -> Exclude:
     return Exclude((column,), reason="It is not known before the decision.")
-
-
-def _keeping(step: AnyStep, kept: Sequence[str]) -> list[AnyStep]:
-    if not isinstance(step, Exclude):
-        return [step]
-    columns = tuple(name for name in step.columns if name not in kept)
-    return [replace(step, columns=columns)] if columns else []
-
-
-@lru_cache(maxsize=16)
-def _preview(steps: tuple[AnyStep, ...], training: Relation, rows: int) -> Preview:
-    """Safe to remember, since the relation names immutable files."""
-    with connect() as db:
-        return preview(db, steps, training, rows)

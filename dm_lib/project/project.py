@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 from dm_lib.core.errors import UserError, unknown
+from dm_lib.project.building import Building
 from dm_lib.project.business import Business
 from dm_lib.project.data import Data
 from dm_lib.project.deployment import Deployments
@@ -36,11 +37,12 @@ class Project:
         self.jobs = Jobs(self.folder)
         self.business = Business(catalog)
         self.tables = Tables(catalog, files)
-        self.data = Data(catalog, files, self.tables)
+        self.building = Building(catalog, files, self.tables)
+        self.data = Data(catalog, files, self.tables, self.building)
         self.preparation = Preparation(catalog, self.business, self.tables, self.data)
         self.modeling = Modeling(catalog, files, self.data, self.preparation)
         self.evaluation = Evaluation(catalog, files, self.business, self.modeling)
-        self.scoring = Scoring(catalog, files, self.tables, self.modeling)
+        self.scoring = Scoring(catalog, files, self.tables, self.building, self.modeling)
         self.deployments = Deployments(catalog, files, self.data, self.modeling, self.evaluation)
         self.monitoring = Monitoring(catalog, files, self.modeling, self.scoring, self.deployments)
 

@@ -43,7 +43,14 @@ def recommendation(project: Project, candidate: Candidate) -> Section:
     evaluation = project.evaluation
     tried_later = candidate.design.settings.by_time and evaluation.is_open(candidate)
     lasting = tried_later or not later_warning(candidate.result)
-    return recommendation_section(evaluation.policy(candidate), evaluation.best_evidence(candidate), lasting)
+    section = recommendation_section(
+        evaluation.policy(candidate), evaluation.best_evidence(candidate), lasting
+    )
+    answer, *rest = section.blocks
+    doubted = project.modeling.stale(candidate) or project.modeling.open_questions(candidate)
+    if doubted and isinstance(answer, Answer) and answer.tone == "good":
+        return Section(section.title, [Answer(answer.text), *rest])
+    return section
 
 
 def question(column: str) -> str:

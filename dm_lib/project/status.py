@@ -84,14 +84,13 @@ def _deployment(project: Project) -> Standing:
     live = project.deployments.live
     if not live:
         return Standing("deployment", "to do", "Deploy the model, then score a new batch.")
-    batches = project.monitoring.batches(live)
-    if stale := project.deployments.stale:
-        return Standing("deployment", "stale", stale)
     if (latest := project.monitoring.latest) and latest.verdict.needs_action:
         return Standing(
             "deployment", "alarm", f"{latest.verdict.level.capitalize()}, as the latest batch shows."
         )
-    checked = count(len(batches), "batch", "batches")
+    if stale := project.deployments.stale:
+        return Standing("deployment", "stale", stale)
+    checked = count(len(project.monitoring.history), "batch", "batches")
     return Standing(
         "deployment", "done", f"{project.deployments.scorer.label} is live, with {checked} checked."
     )

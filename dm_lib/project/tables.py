@@ -40,7 +40,7 @@ class Tables:
         return {entry.body.name: entry for entry in self._catalog.all(Source)}
 
     def source(self, name: str) -> Entry[Source]:
-        if found := self.sources.get(self._spelled(name)):
+        if found := self.sources.get(self.spelled(name)):
             return found
         raise unknown("table", name, self.sources)
 
@@ -77,16 +77,16 @@ class Tables:
 
     def _add(self, name: str, read: Callable[[Path], Imported]) -> Entry[Source]:
         """Keep what `read` makes in the scratch folder that it is given."""
-        if not name.strip():
-            raise UserError("The table has no name. Give it one.")
+        name = self.spelled(name)
+        if (known := self.sources.get(name)) and known.body.build:
+            raise UserError(f"“{name}” is built from other tables. Give the import another name.")
         with self._files.scratch() as folder:
             imported = read(folder)
-            known = self.sources.get(self._spelled(name))
             if known and self._unchanged(known.body, imported):
                 return known
             table = self._files.keep_table("tables", imported.table)
             misfits = self._files.keep_table("tables", imported.misfits) if imported.misfits else None
-        source = Source(name=self._spelled(name), table=table, report=imported.report, misfits=misfits)
+        source = Source(name=name, table=table, report=imported.report, misfits=misfits)
         return self._catalog.add(source)
 
     def misfits(self, name: str) -> Table | None:
@@ -125,6 +125,8 @@ class Tables:
         stored = self._files.path(known.table.file)
         return known.report == imported.report and filecmp.cmp(stored, imported.table.path, shallow=False)
 
-    def _spelled(self, name: str) -> str:
+    def spelled(self, name: str) -> str:
         """SQL ignores letter case, so `Orders` is the table `orders` if there is one."""
+        if not name.strip():
+            raise UserError("The table has no name. Give it one.")
         return next((known for known in self.sources if fold(known) == fold(name)), name.strip())

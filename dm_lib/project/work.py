@@ -9,9 +9,12 @@ from dm_lib.core.progress import Progress, part
 from dm_lib.core.sandbox import save_result
 from dm_lib.ingest.options import ReadOptions
 from dm_lib.learn.registry import AnyLearner
-from dm_lib.learn.split import SplitSettings
 from dm_lib.prepare.dataset import Dataset
+from dm_lib.prepare.export import Layout
+from dm_lib.prepare.recipe_file import RecipeFile
+from dm_lib.project.data import Choice
 from dm_lib.project.demo import build_demo
+from dm_lib.project.exchange import export, load_recipe
 from dm_lib.project.intake import Delivery
 from dm_lib.project.jobs import Job
 from dm_lib.project.project import Project
@@ -93,16 +96,43 @@ class RunQuery(Work, frozen=True):
 class ChooseTarget(Work, frozen=True):
     title = "Splitting the rows and studying the target"
 
-    dataset: Dataset
-    target: str
-    positive: str | None
-    key: str | None
-    settings: SplitSettings
+    choice: Choice
 
     def run(self, project: Project, progress: Progress) -> None:
-        project.data.choose_target(
-            self.dataset, self.target, self.positive, self.key, self.settings, progress
-        )
+        project.data.choose_target(self.choice, progress)
+
+
+class BuildTable(Work, frozen=True):
+    title = "Building the table"
+
+    name: str
+    dataset: Dataset
+
+    def run(self, project: Project, progress: Progress) -> None:
+        project.building.build(self.name, self.dataset, part(progress, 0, 0.7))
+        project.tables.describe(self.name, part(progress, 0.7, 1))
+
+
+class LoadRecipe(Work, frozen=True):
+    """Build a recipe file's tables, take its target and population, and make its steps the recipe."""
+
+    title = "Loading the recipe"
+
+    recipe: RecipeFile
+
+    def run(self, project: Project, progress: Progress) -> None:
+        load_recipe(project, self.recipe, progress)
+
+
+class ExportTable(Work, frozen=True):
+    title = "Preparing the file"
+
+    out: str
+    layout: Layout
+    training_only: bool
+
+    def run(self, project: Project, progress: Progress) -> None:
+        export(project, Path(self.out), self.layout, self.training_only)
 
 
 class Train(Work, frozen=True):
@@ -132,7 +162,7 @@ class CheckBatch(Work, frozen=True):
         try:
             project.monitoring.check(self.delivery, progress=progress)
         finally:
-            project.files.discard(Path(self.delivery.path))
+            project.files.discard(Path(self.delivery.path or ""))
 
 
 class ReportDrift(Work, frozen=True):
@@ -151,6 +181,9 @@ AnyWork = (
     | Describe
     | RunQuery
     | ChooseTarget
+    | BuildTable
+    | LoadRecipe
+    | ExportTable
     | Train
     | Deploy
     | CheckBatch

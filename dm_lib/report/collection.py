@@ -1,7 +1,7 @@
 """The collection report: what was loaded, how it was read, and where every line went."""
 
 from dm_lib.core.words import count, listing, series
-from dm_lib.ingest.report import CollectionReport, SetAside
+from dm_lib.ingest.report import BUILT, CollectionReport, SetAside
 from dm_lib.report.section import Block, Findings, Grid, Heading, Section, Text
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "vertical bars", " ": "spaces"}
@@ -20,6 +20,8 @@ def reading_text(report: CollectionReport) -> str:
     ]
     size = f"{count(report.rows, 'row')} and {count(len(report.columns), 'column')}"
     read = ", ".join(filter(None, [f"{report.format}", *how]))
+    if report.format == BUILT:
+        return f"Built from {report.source} on the Preparation page: {size}."
     if report.partial:
         return f"A preview of “{report.source}” ({read}), from its first {size}. Importing reads it all."
     return f"“{report.source}” gives {size} ({read})."

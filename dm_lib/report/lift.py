@@ -9,6 +9,7 @@ from dm_lib.evaluate.policy import Outcome, Policy, judge_policy
 from dm_lib.evaluate.ranking import Ranking
 from dm_lib.report.section import Answer, Block, Figure, Figures, Grid, Heading, Section, Text
 
+USEFUL_AUC = 0.53
 LIFT_HELP = "The response rate among the best tenth, divided by the overall rate."
 AUC_HELP = "The chance that a responder outscores a non-responder: 0.5 is guessing and 1 is perfect."
 
@@ -25,6 +26,11 @@ def recommendation_section(policy: Policy, ranking: Ranking, lasting: bool = Tru
     if policy.economics and outcome.profit is not None:
         figures.insert(0, Figure("Profit", money(outcome.profit, policy.economics.currency)))
     answer = _recommendation(policy, outcome)
+    if ranking.auc < USEFUL_AUC and answer.tone != "bad":
+        answer = Answer(
+            f"Do not choose by these scores: with an AUC of {ranking.auc:.3f}, they hardly beat chance.",
+            "bad",
+        )
     if not lasting and answer.tone != "bad":
         answer = Answer(f"For the period that the data covers, c{answer.text.removeprefix('C')}")
     return Section("Recommendation", [answer, Figures(figures)])
@@ -34,15 +40,20 @@ def _recommendation(policy: Policy, outcome: Outcome) -> Answer:
     economics = policy.economics
     whom = f"the top {percent(outcome.depth, 0 if outcome.depth > 0.05 else 1)}"
     reach = f"({outcome.contacts:,.0f} of {policy.population:,}) to reach {percent(outcome.gain, 0)} of responders"
-    if economics is None or outcome.profit is None or outcome.profit_from_all is None:
+    if economics is None or outcome.profit is None or outcome.blind_profit is None:
         return Answer(f"Contact {whom} {reach}; below that, the model does no better than chance.")
-    profit, from_all = (
-        _earning(amount, economics.currency) for amount in (outcome.profit, outcome.profit_from_all)
+    profit, blind = (
+        _earning(amount, economics.currency) for amount in (outcome.profit, outcome.blind_profit)
+    )
+    anyone = (
+        "everyone"
+        if policy.deepest == 1
+        else f"the {policy.deepest * policy.population:,.0f} that the limits allow at random"
     )
     proviso = ", assuming that nobody responds uncontacted" if economics.success_rate == 1 else ""
     if policy.cutoff is None:
         return Answer(
-            f"Contact nobody: no depth makes a profit, and contacting everyone gives {from_all}.", "bad"
+            f"Contact nobody: no depth makes a profit, and contacting {anyone} gives {blind}.", "bad"
         )
     if outcome.depth > 0.995:
         return Answer(
@@ -52,9 +63,9 @@ def _recommendation(policy: Policy, outcome: Outcome) -> Answer:
         return Answer(
             f"Do not rely on this model: contacting {whom}, as validation advised, gives {profit}.", "bad"
         )
-    from_all = from_all.removeprefix("a profit of ")
+    blind = blind.removeprefix("a profit of ")
     return Answer(
-        f"Contact {whom} {reach}, for {profit} against {from_all} from contacting everyone{proviso}.", "good"
+        f"Contact {whom} {reach}, for {profit} against {blind} from contacting {anyone}{proviso}.", "good"
     )
 
 

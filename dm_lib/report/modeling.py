@@ -3,13 +3,12 @@
 import statistics
 from collections.abc import Mapping, Sequence
 
-from dm_lib.core.words import count, percent
-from dm_lib.report.lift import AUC_HELP, LIFT_HELP
+from dm_lib.core.words import count, percent, series
+from dm_lib.report.lift import AUC_HELP, LIFT_HELP, USEFUL_AUC
 from dm_lib.report.section import Answer, Block, Grid, Heading, Section, Text
 from dm_lib.store.records import Design, Result
 
 _MATERIAL_AUC = 0.03
-_USEFUL_AUC = 0.55
 _MOST_INPUTS = 10
 
 
@@ -24,9 +23,13 @@ def design_text(design: Design) -> str:
     text += (
         f"The holdout is {count(counts.holdout, 'row')}, {how}." if counts.holdout else "There is no holdout."
     )
-    return text + (
-        f" {count(counts.unlabelled, 'row')} with no outcome are left out." if counts.unlabelled else ""
-    )
+    unused = {
+        "outside the population": counts.ineligible,
+        "with no outcome": counts.unlabelled,
+        "whose outcome window reaches into the holdout": counts.too_recent,
+    }
+    left_out = series(f"{count(rows, 'row')} {why}" for why, rows in unused.items() if rows)
+    return f"{text} Left out: {left_out}." if left_out else text
 
 
 def later_warning(result: Result) -> Answer | None:
@@ -44,7 +47,7 @@ def later_warning(result: Result) -> Answer | None:
 
 def selection_answer(label: str, result: Result) -> Answer:
     skill = result.validation
-    if skill.auc < _USEFUL_AUC:
+    if skill.auc < USEFUL_AUC:
         return Answer(
             f"{label} ranks hardly better than chance, with a validation AUC of {skill.auc:.3f}. "
             "Look for data that says more about the outcome.",

@@ -1,16 +1,22 @@
-"""What a recipe's steps learned."""
+"""What a recipe's steps learned, and what they did to the training rows."""
 
 from collections.abc import Sequence
 
-from dm_lib.core.words import count, listing
-from dm_lib.prepare.preview import Preview
+import altair as alt
+
+from dm_lib.core.words import count, listing, series
+from dm_lib.prepare.dataset import Effect
+from dm_lib.prepare.preview import Preview, StepPreview
 from dm_lib.prepare.recipe import FINISHING
-from dm_lib.prepare.step import Fit
-from dm_lib.report.section import Answer, Grid, Heading
+from dm_lib.prepare.step import Plot, Sheet
+from dm_lib.profile.summary import ColumnProfile
+from dm_lib.report.describe import column_section
+from dm_lib.report.palette import CONTRAST, MAIN
+from dm_lib.report.section import Answer, Block, Chart, Charts, Grid, Heading, Section
 
 
 def recipe_answer(preview: Preview, candidates: Sequence[str]) -> str:
-    inputs = preview.before.column_names
+    inputs = set(preview.before.column_names)
     left_out = [name for name in candidates if name not in inputs]
     sentence = (
         f"The recipe turns {count(len(inputs), 'column')} into {count(preview.after.num_columns, 'feature')}"
@@ -18,13 +24,90 @@ def recipe_answer(preview: Preview, candidates: Sequence[str]) -> str:
     return f"{sentence}, and leaves out {listing(left_out)}." if left_out else f"{sentence}."
 
 
-def learned_grid(fit: Fit) -> Grid:
-    return Grid([Heading("Column"), Heading("What was learned")], list(fit.learned.items()))
-
-
 def finishing_note(preview: Preview) -> Answer | None:
     """Which columns the recipe left as text or dates, for the closing steps to turn into numbers."""
-    names = [name for fit in preview.fits[-len(FINISHING) :] for name in fit.learned]
+    names = [name for step in preview.steps[-len(FINISHING) :] for name in step.fit.learned]
     if not names:
         return None
     return Answer(f"No step turns {listing(names)} into numbers, so that is done automatically at the end.")
+
+
+def effect_text(step: StepPreview) -> str:
+    """The rows and columns that a step affected."""
+    before, after = ({column.name for column in side} for side in (step.before, step.after))
+    changed = sum(output.column.name in before for output in step.fit.transform.outputs)
+    effects = {
+        f"gives {step.rows_after:,} training rows from {step.rows_before:,}": step.fit.keep,
+        f"changes {count(changed, 'column')} in {step.rows_changed:,} of {step.rows_before:,} rows": step.rows_changed,
+        f"adds {count(len(after - before), 'column')}": after - before,
+        f"removes {count(len(before - after), 'column')}": before - after,
+    }
+    return (
+        f"{series(text for text, happened in effects.items() if happened) or 'changes nothing'}.".capitalize()
+    )
+
+
+def skipped_text(step: StepPreview) -> str:
+    return " ".join(f"“{name}” {why}." for name, why in step.skipped.items())
+
+
+def table_effect_text(effect: Effect) -> str:
+    added = f", adding {listing(effect.added)}" if effect.added else ""
+    return " ".join(
+        [
+            f"Gives {count(effect.rows, 'row')} and {count(len(effect.columns), 'column')}{added}.",
+            *effect.notes,
+        ]
+    )
+
+
+def learned_section(step: StepPreview) -> Section:
+    blocks: list[Block] = [
+        _plot(each) if isinstance(each, Plot) else _sheet(each) for each in step.fit.exhibits
+    ]
+    if step.fit.learned:
+        blocks.insert(
+            0, Grid([Heading("Column"), Heading("What was learned")], list(step.fit.learned.items()))
+        )
+    return Section("What it learned", blocks)
+
+
+def distribution_charts(before: ColumnProfile | None, after: ColumnProfile | None) -> Charts | None:
+    charts = [
+        Chart(
+            f"{side}: {column.name}",
+            block.chart,
+            f"{count(column.missing, 'value')} missing. {block.caption}",
+        )
+        for side, column in (("Before", before), ("After", after))
+        if column
+        for block in column_section(column).blocks
+        if isinstance(block, Chart)
+    ]
+    return Charts(charts) if charts else None
+
+
+def _sheet(sheet: Sheet) -> Grid:
+    numeric = [any(isinstance(row[n], int | float) for row in sheet.rows) for n in range(len(sheet.headings))]
+    headings = [
+        Heading(title, "number" if figure else "text")
+        for title, figure in zip(sheet.headings, numeric, strict=True)
+    ]
+    return Grid(headings, sheet.rows, sheet.title)
+
+
+def _plot(plot: Plot) -> Chart:
+    points = [{"x": x, "y": y, "chosen": x == plot.chosen} for x, y in plot.points]
+    base = alt.Chart({"values": points}).encode(
+        x=alt.X("x:Q", title=plot.x_title, axis={"tickMinStep": 1, "format": ",d"}),
+        y=alt.Y("y:Q", title=plot.y_title, scale={"zero": False}),
+        tooltip=[
+            alt.Tooltip("x:Q", title=plot.x_title),
+            alt.Tooltip("y:Q", title=plot.y_title, format=".4~g"),
+        ],
+    )
+    chosen = base.transform_filter("datum.chosen").mark_point(
+        color=CONTRAST, size=160, filled=True, opacity=1
+    )
+    layers = alt.layer(base.mark_line(color=MAIN, point={"color": MAIN}), chosen, height=200)
+    return Chart(plot.title, layers, "The large dot is where the step settled." * (plot.chosen is not None))

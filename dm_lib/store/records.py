@@ -14,8 +14,10 @@ from dm_lib.learn.registry import AnyLearner
 from dm_lib.learn.split import SplitCounts, SplitSettings
 from dm_lib.model.task import Task
 from dm_lib.monitor.verdict import Delivered, Verdict
-from dm_lib.prepare.dataset import Dataset
+from dm_lib.prepare.dataset import Dataset, Effect
+from dm_lib.prepare.population import Population
 from dm_lib.prepare.registry import AnyStep
+from dm_lib.prepare.steps.encode import Encode
 from dm_lib.profile.notes import ColumnNote
 from dm_lib.profile.pins import Pin
 from dm_lib.profile.rules import Rule
@@ -26,13 +28,22 @@ class Demo(Struct, frozen=True, tag="demo"):
     """Marks a project whose data is generated."""
 
 
+class Build(Struct, frozen=True):
+    """How a table was made from others, and from which of their versions."""
+
+    dataset: Dataset
+    inputs: dict[str, int]
+    effects: tuple[Effect, ...]
+
+
 class Source(Struct, frozen=True, kw_only=True, tag="source"):
-    """An imported table. A later one of the same name is its next version."""
+    """An imported or built table. A later one of the same name is its next version."""
 
     name: str
     table: StoredTable
     report: CollectionReport
     misfits: StoredTable | None
+    build: Build | None = None
 
 
 class Profiled(Struct, frozen=True, tag="profiled"):
@@ -48,24 +59,29 @@ class Annotations(Struct, frozen=True, tag="annotations"):
     rules: tuple[Rule, ...] = ()
     pins: tuple[Pin, ...] = ()
 
+    @property
+    def by_column(self) -> dict[str, ColumnNote]:
+        return {note.column: note for note in self.notes}
+
 
 class Design(Struct, frozen=True, kw_only=True, tag="design"):
-    """The assembled rows, what to predict from them, and their stored split.
+    """A table, what to predict from it and for whom, and its stored split.
 
-    The profile and the study cover training rows only.
+    The profile, the study and the sample cover training rows only.
     """
 
-    dataset: Dataset
-    sources: dict[str, int]
-    matched: tuple[float, ...]
+    source: int
+    name: str
     table: StoredTable
     task: Task
     key: str | None
+    population: Population | None
     settings: SplitSettings
     counts: SplitCounts
     split_file: str
     profile_file: str
     study_file: str
+    sample: StoredTable
 
 
 class Recipe(Struct, frozen=True, tag="recipe"):
@@ -73,6 +89,10 @@ class Recipe(Struct, frozen=True, tag="recipe"):
     steps: tuple[AnyStep, ...]
     edited: bool
     """Whether it is someone's own work, which a new suggestion must not replace."""
+
+    @property
+    def ignores_case(self) -> bool:
+        return all(step.ignore_case for step in self.steps if isinstance(step, Encode))
 
 
 class Answer(Struct, frozen=True, tag="answer"):
@@ -101,6 +121,8 @@ class Run(Struct, frozen=True, kw_only=True, tag="run"):
     rows: int
     results: tuple[Result, ...]
     refusals: tuple[str, ...]
+    reference_file: str
+    """The inputs as they were in training, against which scoring notices a changed feed."""
 
 
 class Selection(Struct, frozen=True, tag="selection"):
@@ -119,7 +141,6 @@ class Deployment(Struct, frozen=True, kw_only=True, tag="deployment"):
     model: str
     policy: Policy
     promised: Skill
-    ignore_case: bool
     reference_file: str
     sample: StoredTable
 
@@ -138,6 +159,12 @@ class Batch(Struct, frozen=True, kw_only=True, tag="batch"):
     verdict: Verdict
     delivered: Delivered | None
     remarks: tuple[str, ...]
+
+
+class Repeat(Struct, frozen=True, tag="repeat"):
+    """A batch's rows were loaded again."""
+
+    batch: int
 
 
 class DriftReport(Struct, frozen=True, tag="drift report"):

@@ -1,7 +1,10 @@
 """Forms and editable tables, made from declared parameters."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
+from datetime import date
+from itertools import groupby
 from typing import Any, TypeVar
 
 import pandas as pd
@@ -9,11 +12,24 @@ import streamlit as st
 from msgspec.structs import asdict
 
 from dm_lib.core.errors import UserError
+from dm_lib.core.formula.functions import FUNCTIONS
 from dm_lib.core.params import Field, Pick, Settings, declared
-from dm_lib.core.table import Column
+from dm_lib.core.table import SQL_TYPES, Column, ColumnType
 from dm_lib.ui.messages import md, refusals
 
 S = TypeVar("S", bound=Settings)
+
+
+FORMULA_HELP = md(
+    "Write it as in a spreadsheet: if(age >= 60 and region in ('North', 'East'), [net spend] / visits, 0). "
+    f"Operators: + - * / % ^ & = <> < <= > >= and or not in. Functions: {', '.join(FUNCTIONS)}."
+)
+_SUITS: dict[Pick, tuple[ColumnType, ...]] = {
+    "numeric column": ("integer", "number"),
+    "category column": ("text", "boolean", "integer", "number"),
+    "text column": ("text",),
+    "date column": ("date", "timestamp"),
+}
 
 
 @dataclass(frozen=True)
@@ -21,16 +37,16 @@ class Choices:
     """What the fields that name a column or a table can name."""
 
     columns: Sequence[Column] = ()
-    tables: Sequence[str] = ()
+    tables: Mapping[str, Sequence[Column]] | None = None
+    hints: Mapping[str, str] | None = None
+    """Starting values for fields that have no default."""
 
-    def of(self, pick: Pick) -> list[str]:
+    def of(self, pick: Pick, table: str | None = None) -> list[str]:
+        tables = self.tables or {}
         if pick == "table":
-            return list(self.tables)
-        if pick == "numeric column":
-            return [column.name for column in self.columns if column.numeric]
-        if pick == "category column":
-            return [column.name for column in self.columns if column.type in ("text", "boolean", "integer")]
-        return [column.name for column in self.columns]
+            return list(tables)
+        columns = self.columns if table is None else tables.get(table, ())
+        return [column.name for column in columns if column.type in _SUITS.get(pick, SQL_TYPES)]
 
 
 def form(
@@ -53,22 +69,31 @@ def fields(key: str, start: S | type[S], choices: Choices | None = None, across:
     )
 
     def widget(field: Field) -> None:
-        values[field.name] = _widget(key, field, values[field.name], choices or Choices())
+        param = field.param
+        table = values[param.of] or "" if param.of else None
+        offered = (choices or Choices()).of(param.pick, table) if param.pick else list(field.choices)
+        value, hint = values[field.name], ((choices or Choices()).hints or {}).get(field.name)
+        if value is None and not field.optional and hint in offered:
+            value = hint
+        elif isinstance(start, type) and param.pick and not field.many and value not in offered:
+            value = None  # a default that names a column which is not there
+        values[field.name] = _widget(f"{key} {table or ''}", field, value, offered)
+
+    def layout(field: Field) -> str:
+        return "wide" if field.many or field.param.long or field.type is bool else "short"
 
     def draw(group: list[Field]) -> None:
-        wide = [field for field in group if field.many or field.param.long]
-        ticks = [field for field in group if field.type is bool]
-        short = [field for field in group if field not in wide and field not in ticks]
-        # Free text gets all the room that the other fields leave.
-        roomy = any(field.type is str and not (field.choices or field.param.pick) for field in short)
-        for field in wide:
-            widget(field)
-        if short:
-            with st.grid(min(across, len(short)) if roomy else across, min_column_width=150):
-                for field in short:
-                    widget(field)
-        for field in ticks:
-            widget(field)
+        """Fields come in their declared order, since one may decide what the next offers."""
+        for shape, run in groupby(group, layout):
+            row = list(run)
+            # Free text gets all the room that the other fields leave.
+            roomy = any(field.type is str and not (field.choices or field.param.pick) for field in row)
+            cells = min(across, len(row)) if roomy else across
+            with st.grid(cells, min_column_width=150) if shape == "short" else nullcontext():
+                for field in row:
+                    when = field.param.when
+                    if not when or values[when[0]] in when[1:]:
+                        widget(field)
 
     draw([field for field in declared(kind) if not field.param.advanced])
     if advanced := [field for field in declared(kind) if field.param.advanced]:
@@ -83,7 +108,8 @@ def build(start: S | type[S], values: dict[str, Any]) -> S:
     for field in declared(kind):
         if values[field.name] is None and not field.optional:
             raise UserError(f"“{field.param.label}” is empty. Fill it in.")
-    return kind(**values)
+    lists = {f.name: tuple(_typed(f, each) for each in values[f.name]) for f in declared(kind) if f.many}
+    return kind(**values | lists)
 
 
 def table(key: str, kind: type[S], rows: Sequence[S], submit: str) -> tuple[S, ...] | None:
@@ -124,29 +150,56 @@ def _table_column(field: Field) -> Any:
     return st.column_config.TextColumn(label, help=help)
 
 
-def _widget(form: str, field: Field, value: Any, choices: Choices) -> Any:
+def _widget(form: str, field: Field, value: Any, offered: list[str]) -> Any:
     param = field.param
+    help = " ".join(filter(None, [md(param.help), FORMULA_HELP * param.formula])) or None
     # With the starting value in its key, a widget starts afresh when the stored settings change.
-    common: dict[str, Any] = {"key": f"{form} {field.name} {value!r}", "help": md(param.help) or None}
-    offered = choices.of(param.pick) if param.pick else list(field.choices)
+    common: dict[str, Any] = {"key": f"{form} {field.name} {value!r}", "help": help}
     if field.many:
-        options = list(dict.fromkeys([*offered, *(value or ())]))
+        given = [f"{each:.15g}" if isinstance(each, float) else str(each) for each in value or ()]
+        hint = (
+            "Choose"
+            if offered
+            else "Type a date as 2025-12-31, then press Enter"
+            if field.type is date
+            else "Type, then press Enter"
+        )
+        options = list(dict.fromkeys([*offered, *given]))
         return tuple(
             st.multiselect(
-                param.label, options, value, accept_new_options=not offered, select_all=False, **common
+                param.label,
+                options,
+                given,
+                accept_new_options=not offered,
+                select_all=False,
+                placeholder=hint,
+                **common,
             )
         )
     if param.pick or field.choices:
-        options = list(dict.fromkeys([*[None] * field.optional, *offered, *filter(None, [value])]))
-        index = options.index(value) if value in options else 0
-        return st.selectbox(param.label, options, index, format_func=lambda name: name or "(none)", **common)
+        choices = list(dict.fromkeys([*[None] * field.optional, *offered, *filter(None, [value])]))
+        index = choices.index(value) if value in choices else 0
+        return st.selectbox(param.label, choices, index, lambda name: name or "(none)", **common)
     if field.type is bool:
         return st.checkbox(param.label, value, **common)
+    if field.type is date:
+        return st.date_input(
+            param.label, value, date(1900, 1, 1), date(2100, 1, 1), format="YYYY-MM-DD", **common
+        )
     if param.long:
-        return st.text_area(param.label, value, height="content", **common)
+        return st.text_area(param.label, value or "", height="content", **common)
     if field.type is str:
         return st.text_input(param.label, value or "", **common) or (None if field.optional else "")
     return _number(field, value, common)
+
+
+def _typed(field: Field, text: Any) -> Any:
+    """One entry of a list of numbers or dates, which is typed in as text."""
+    try:
+        return date.fromisoformat(str(text).strip()) if field.type is date else field.type(text)
+    except ValueError:
+        kind = {date: "a date such as 2025-12-31", int: "a whole number"}.get(field.type, "a number")
+        raise UserError(f"“{text}” in “{field.param.label}” is not {kind}. Correct it.") from None
 
 
 def _number(field: Field, value: float | None, common: dict[str, Any]) -> float | None:

@@ -10,7 +10,7 @@ import streamlit as st
 from dm_lib.core.errors import UserError
 from dm_lib.project.project import Project, is_project, named, projects
 from dm_lib.project.work import BuildDemo
-from dm_lib.ui.messages import refusals
+from dm_lib.ui.messages import md, refusals
 
 
 def current() -> Project | None:
@@ -23,6 +23,8 @@ def picker() -> None:
     known = _known()
     wishes = (st.query_params.get("project"), st.session_state.get("project name"), *known)
     name = next((wish for wish in wishes if wish in known), None)
+    if wishes[0] and wishes[0] != name:
+        st.warning(md(f"There is no project “{wishes[0]}”." + f" This is “{name}”." * bool(name)))
     if name != st.session_state.get("project name"):
         _forget_forms()
     st.session_state["project"], st.session_state["project name"] = None, name

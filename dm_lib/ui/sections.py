@@ -133,8 +133,13 @@ def _column(heading: Heading, values: list[Any]) -> tuple[pa.Array, Any]:
         return counts, config.BarChartColumn(label, help=help, y_min=0, color=MAIN, width=120)
     if heading.style in ("text", "number") or any(isinstance(value, str) for value in values):
         texts = pa.array([cell_text(value, heading.style) for value in values], pa.string())
+        # Left to itself, the grid sizes a column by its first rows, and cuts the digits off later ones.
+        longest = max(len(text) for text in [label, *texts.to_pylist()])
         return texts, config.TextColumn(
-            label, help=help, alignment="left" if heading.style == "text" else "right"
+            label,
+            width=min(320, 24 + 7 * longest),
+            help=help,
+            alignment="left" if heading.style == "text" else "right",
         )
     scale = 100 if heading.style in ("percent", "bar") else 1
     numbers = pa.array([None if value is None else value * scale for value in values], pa.float64())

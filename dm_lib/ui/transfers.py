@@ -46,6 +46,11 @@ def rounds(key: str) -> int:
     return int(st.session_state.get(f"{key} round", 0))
 
 
+def offer(label: str, file_name: str, path: Path) -> None:
+    """A button for a file that exists."""
+    st.download_button(label, path.read_bytes, file_name, on_click="ignore", icon=":material/download:")
+
+
 def download(
     label: str,
     file_name: str,

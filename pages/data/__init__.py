@@ -21,7 +21,7 @@ def render(project: Project) -> None:
 
     newest = max(sources.values(), key=lambda entry: entry.id)
     design = project.data.design
-    start = design.body.dataset.base if design and design.id > newest.id else newest.body.name
+    start = design.body.name if design and design.id > newest.id else newest.body.name
     # New data or a new target gives these widgets new keys, which brings the result to the front.
     state = f"{newest.id} {design.id if design else ''}"
     name = start
@@ -40,7 +40,7 @@ def render(project: Project) -> None:
         "Report": report.render,
         "Load": load.render,
     }
-    front = "Target" if design and design.id > newest.id else "Describe"
+    front = "Target" if design and (design.id > newest.id or design.body.name == name) else "Describe"
     drawn = st.tabs(list(tabs), default=front, on_change="rerun", key=f"data tab {state}")
     for tab, draw in zip(drawn, tabs.values(), strict=True):
         if tab.open:

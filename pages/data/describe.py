@@ -25,7 +25,7 @@ def stored_profile(project: Project, table: str) -> Profile | None:
 def render(project: Project, table: str) -> None:
     if not (profile := stored_profile(project, table)):
         return
-    notes = {note.column: note for note in project.tables.annotations(table).notes}
+    notes = project.tables.annotations(table).by_column
     show(describe_section(profile, notes.values(), project.preparation.roles(table)))
 
     st.subheader("One column", anchor=False)

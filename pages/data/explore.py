@@ -11,7 +11,7 @@ from dm_lib.core.words import count
 from dm_lib.profile.groups import Filter
 from dm_lib.profile.pins import Pin, TargetRate
 from dm_lib.profile.results import PivotTable
-from dm_lib.profile.views import VIEWS, Bar, Pie, Pivot, TimeTrend
+from dm_lib.profile.views import VIEWS, Bar, Pie, Pivot
 from dm_lib.project import exploration
 from dm_lib.project.project import Project
 from dm_lib.ui import forms
@@ -22,7 +22,7 @@ _DRILLED_ROWS = 500
 
 
 def render(project: Project, table: str) -> None:
-    rows, design = exploration.explorable(project, table), exploration.design_of(project, table)
+    rows, design = exploration.explorable(project, table), project.data.design_of(table)
     kinds = {kind.title: kind for kind in (*[TargetRate] * bool(design), *VIEWS)}
     title = st.pills(
         "Chart", list(kinds), default=next(iter(kinds)), required=True, label_visibility="collapsed"
@@ -60,11 +60,7 @@ def _view(key: str, kind: Any, choices: forms.Choices) -> Any:
     start: dict[str, str] = {}
     for field in declared(kind):
         if field.param.pick and not (field.optional or field.many):
-            names = (
-                [c.name for c in choices.columns if c.temporal]
-                if kind is TimeTrend
-                else choices.of(field.param.pick)
-            )
+            names = choices.of(field.param.pick)
             if not (unused := [name for name in names if name not in start.values()]):
                 return None
             start[field.name] = unused[0]

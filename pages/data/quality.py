@@ -10,6 +10,7 @@ from dm_lib.project.project import Project
 from dm_lib.report.describe import quality_section
 from dm_lib.ui import forms
 from dm_lib.ui.messages import saved
+from dm_lib.ui.remedies import remedies
 from dm_lib.ui.sections import show
 from pages.data.describe import stored_profile
 
@@ -26,6 +27,10 @@ def render(project: Project, table: str) -> None:
         label_visibility="collapsed",
     )
     show(quality_section(finding for finding in findings if aspect in (None, finding.aspect)))
+    if project.data.design_of(table):
+        remedies(project, expanded=True)
+    else:
+        st.caption("Once this table has the target, one click turns a finding into a step of the recipe.")
     _rules(project, table)
 
 

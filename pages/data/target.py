@@ -2,8 +2,7 @@
 
 import streamlit as st
 
-from dm_lib.learn.split import SplitSettings
-from dm_lib.project.exploration import design_of
+from dm_lib.project.data import Choice
 from dm_lib.project.project import Project
 from dm_lib.project.work import ChooseTarget
 from dm_lib.report.describe import target_section
@@ -18,11 +17,9 @@ from pages.data.describe import stored_profile
 def render(project: Project, table: str) -> None:
     if not stored_profile(project, table):
         return
-    entry, design = project.data.design, design_of(project, table)
+    entry, design = project.data.design, project.data.design_of(table)
     if entry and not design:
-        st.caption(
-            md(f"The current target is in “{entry.body.dataset.base}”. Choosing one here replaces it.")
-        )
+        st.caption(md(f"The current target is in “{entry.body.name}”. Choosing one here replaces it."))
     if not design:
         _choose(project, table, None)
         return
@@ -45,7 +42,9 @@ def _choose(project: Project, table: str, design: Design | None) -> None:
         "Target", names, names.index(likely) if likely else None, help="The yes/no outcome."
     )
     if target is None:
-        st.caption("No column has exactly two values. Load a table with a yes/no outcome.")
+        st.caption(
+            "No column has exactly two values. Load a table with a yes/no outcome, or build one in Preparation."
+        )
         return
     with refusals():
         task = project.data.task_for(table, target)
@@ -62,9 +61,10 @@ def _choose(project: Project, table: str, design: Design | None) -> None:
             "Key", keys, keys.index(known) if known in keys else 0, lambda k: k or "(none)", help=help
         )
 
-        start = design.settings if design else SplitSettings()
+        start = design.settings if design else project.data.likely_settings(table)
         timely = forms.Choices([column for column in columns if column.numeric or column.temporal])
         settings = forms.fields("split", start, timely, across=3)
         if st.button("Use this target", type="primary"):
-            dataset = project.data.dataset_on(table)
-            jobs.start(project, ChooseTarget(dataset, target, positive, key, forms.build(start, settings)))
+            population = Choice.behind(design).population if design else ""
+            choice = Choice(table, target, positive, key, forms.build(start, settings), population)
+            jobs.start(project, ChooseTarget(choice))

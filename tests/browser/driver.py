@@ -124,6 +124,20 @@ class User:
         self.page.get_by_role("option", name=option, exact=True).click()
         self.wait()
 
+    def enter(self, label, text):
+        """Add a typed entry to a list."""
+        self.field(label).fill(text)
+        self.page.wait_for_timeout(300)
+        self.field(label).press("Enter")
+        self.wait()
+        self.field(label).press("Tab")
+
+    def fill_date(self, label, day):
+        self.main.get_by_test_id("stDateInput").filter(has_text=label).get_by_role("spinbutton").first.click()
+        self.page.keyboard.type(day.replace("-", ""))
+        self.page.locator("h1").click()
+        self.wait()
+
     def upload(self, path):
         self.main.locator("input[type=file]").set_input_files(path)
         self.wait()

@@ -16,7 +16,7 @@ def test_first_start_builds_a_finished_demo_with_something_on_every_tab(user):
     expect(user.page.get_by_text("generated data")).to_be_visible()
 
     project = Project.open("Mail-order demo")
-    verdicts = [entry.body.verdict.level for entry in project.monitoring.batches(project.deployments.live)]
+    verdicts = [batch.verdict.level for batch in project.monitoring.history]
     assert verdicts == ["fine", "fine", "fix the feed", "fine", "retrain", "retrain"]
     assert "order_value" not in project.modeling.selected.run.body.inputs
 

@@ -40,7 +40,7 @@ def test_from_the_bank_file_to_a_monitored_model(user, server, shared_data, tmp_
     user.go("Data preparation")
     user.sees("Is “duration” known before the decision?")
     user.click("Accept recipe")
-    user.click("Add a step")
+    user.click("Select columns")
     user.click("Exclude", "menuitem")
     user.choose("Columns", "duration")
     user.fill("Reason", "A call’s length is known only after the call.")

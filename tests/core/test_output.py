@@ -36,4 +36,4 @@ def test_the_suffix_sets_the_format(tmp_path, name, read):
 @pytest.mark.parametrize("name", ["a.doc", "nowhere/a.csv"])
 def test_a_bad_destination_is_refused(tmp_path, name):
     with pytest.raises(UserError, match=name):
-        check_destination(tmp_path / name)
+        check_destination(tmp_path / name, tmp_path / "in.csv")

@@ -95,7 +95,7 @@ def test_profit_by_hand(worked):
     outcome = judge_policy(choose_policy(worked, economics, 2000), worked)
     assert (outcome.depth, outcome.contacts, outcome.responders) == approx((0.4, 4000, 985))
     assert outcome.profit == approx(985 * 10 - 4000 * 1.2 - 100)
-    assert outcome.profit_from_all == approx(1375 * 10 - 12_000 - 100)
+    assert outcome.blind_profit == approx(1375 * 10 - 12_000 - 100)
     assert economics.break_even(20) == approx(0.12)
 
 
@@ -149,3 +149,9 @@ def test_cost_benefit_by_hand():
     found = prospects(Economics(cost=2, fixed_cost=50), population=1000, rate=0.1, value=30)
     assert [plan.profit for plan in found.plans.values()] == approx([0, 3000 - 2050, 3000 - 250])
     assert found.at_stake == approx(1800)
+
+
+def test_under_a_capacity_the_comparison_is_with_as_many_at_random(worked):
+    policy = choose_policy(worked, Economics(cost=1, value=20, capacity=200), 2000)
+    sentence = "a profit of $1,420 against $350 from contacting the 200 that the limits allow at random"
+    assert sentence in recommendation_section(policy, worked).blocks[0].text

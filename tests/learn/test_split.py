@@ -12,7 +12,7 @@ from tests.support import make_table
 def split(db, folder, columns, key="id", **settings):
     table = make_table(folder, columns)
     path = table.path.with_suffix(".split")
-    make_split(db, table, two_classes(db, table, "y"), key, SplitSettings(**settings), path)
+    make_split(db, table, two_classes(db, table, "y"), key, None, SplitSettings(**settings), path)
     return db.frame(f"FROM {with_split(table, path).sql}").rename(columns={"__fold": "fold"})
 
 
@@ -89,3 +89,10 @@ def test_the_positive_class(db, tmp_path, values, positive, expected):
 def test_an_impossible_split_is_refused(db, tmp_path, columns, settings, cause):
     with pytest.raises(UserError, match=cause):
         split(db, tmp_path, columns, **{"key": None} | settings)
+
+
+def test_training_outcomes_are_known_before_the_holdout_starts(db, tmp_path):
+    days = [date(2026, month, 1) for month in (1, 2, 3, 4) for _ in range(200)]
+    rows = split(db, tmp_path, people(range(800)) | {"day": days}, time="day", window=45)
+    sides = rows.groupby(rows.day.dt.month).fold.agg(lambda f: "unused" if f.isna().all() else f.min() < 0)
+    assert list(sides) == [False, False, "unused", True]

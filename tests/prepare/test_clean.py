@@ -19,7 +19,6 @@ from dm_lib.prepare.steps.outliers import Outliers
 from dm_lib.prepare.steps.placeholders import Placeholders
 from dm_lib.prepare.steps.recode import Recode, _pairs, line
 from dm_lib.prepare.steps.tidy_text import TidyText
-from tests.prepare import contract
 from tests.prepare.contract import AWKWARD, fitted, people, prepared
 
 EXAMPLES = [
@@ -51,11 +50,6 @@ def after(step, values, new=None):
     """The column `v` after the step: of the training rows, or of new ones."""
     frames = [pd.DataFrame({"v": each}) for each in (values, new) if each is not None]
     return listed(prepared([step], *frames)["v"])
-
-
-@pytest.mark.parametrize("step", EXAMPLES, ids=lambda step: step.describe())
-def test_contract(step):
-    contract.check(step)
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,6 @@ from dm_lib.prepare.steps.exclude import Exclude
 from dm_lib.prepare.steps.fields import Combine, Split
 from dm_lib.prepare.steps.formula import Formula
 from dm_lib.prepare.steps.scale import Scale
-from tests.prepare import contract
 from tests.prepare.contract import AWKWARD, fitted, people, prepared, relation
 
 EXAMPLES = [
@@ -65,11 +64,6 @@ def traits(rows=600, seed=0):
         size=(rows, 6)
     )
     return pd.DataFrame(values * [1, 10, 100, 1, 0.1, 5] + 50, columns=list("abcdef"))
-
-
-@pytest.mark.parametrize("step", EXAMPLES, ids=lambda step: step.describe())
-def test_contract(step):
-    contract.check(step)
 
 
 def test_a_formula_adds_or_replaces_a_column():

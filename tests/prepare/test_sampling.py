@@ -13,7 +13,6 @@ from dm_lib.prepare.sampling.cluster import ClusterSample, TwoStageSample
 from dm_lib.prepare.sampling.progressive import ProgressiveSample
 from dm_lib.prepare.sampling.simple import RandomSample, SystematicSample
 from dm_lib.prepare.sampling.stratified import BY_SPREAD, StratifiedSample
-from tests.prepare import contract
 from tests.prepare.contract import AWKWARD, fitted, people, prepared, relation
 
 EXAMPLES = [
@@ -37,11 +36,6 @@ EXAMPLES = [
 
 def by_file_order(step):
     return isinstance(step, SystematicSample) or (isinstance(step, ClusterSample) and not step.column)
-
-
-@pytest.mark.parametrize("step", EXAMPLES, ids=lambda step: step.describe())
-def test_contract(step):
-    contract.check(step)
 
 
 @pytest.mark.parametrize("step", [s for s in EXAMPLES if not by_file_order(s)], ids=lambda s: s.describe())

@@ -15,7 +15,6 @@ from dm_lib.prepare.selection.embedded import ModelSelect
 from dm_lib.prepare.selection.filters import FilterColumns
 from dm_lib.prepare.selection.search import SearchColumns, backward, best_first, forward
 from dm_lib.prepare.steps.encode import Encode
-from tests.prepare import contract
 from tests.prepare.contract import fitted, people, prepared
 
 SUPERVISED = [
@@ -61,11 +60,6 @@ def figures(step, frame):
 
 def left(step, frame):
     return set(frame) - {OUTCOME, *fitted(step, frame).transform.drops}
-
-
-@pytest.mark.parametrize("step", EXAMPLES, ids=lambda step: step.describe())
-def test_contract(step):
-    contract.check(step)
 
 
 @each_supervised

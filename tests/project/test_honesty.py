@@ -100,3 +100,33 @@ def test_a_trend_brings_an_out_of_time_figure_and_tempers_the_headline(tmp_path)
         .text.startswith("For the period that the data covers")
     )
     assert project.deployments.deploy(model).body.promised == model.result.later
+
+
+@pytest.mark.parametrize("name", ["customerID", "line"])
+def test_a_customer_who_recurs_in_snapshots_is_found_as_the_key(tmp_path, name):
+    frame = pd.concat([customers(400).assign(month=n) for n in range(4)]).rename(columns={"id": name})
+    frame.iloc[0, 0] = None
+    project = trained(tmp_path / "p", frame, key=name)
+    assert project.data.likely_key("people") == name
+
+
+def test_copies_of_a_row_stay_on_one_side_without_a_key(tmp_path):
+    frame = pd.concat([customers(600).drop(columns="id")] * 2)
+    held = held_out(trained(tmp_path / "p", frame, key=None))
+    assert held.any() and list(held[:600]) == list(held[600:])
+
+
+def test_a_refused_column_that_is_let_back_in_is_asked_about_again(tmp_path):
+    frame = customers()
+    frame["call"] = (frame.bought == "yes") * 2 + np.random.default_rng(0).normal(size=len(frame))
+    project = trained(tmp_path / "p", frame)
+    assert project.modeling.open_questions(project.modeling.selected) == ["call"]
+    project.preparation.answer("call", known=False)
+    project.preparation.save(project.preparation.previous.steps)
+    model = project.modeling.train(learners_named("logistic"))
+    assert (project.modeling.open_questions(model), project.modeling.stale(model)) == (["call"], None)
+
+
+def test_astronomical_numbers_train(tmp_path):
+    frame = customers().assign(age=np.random.default_rng(0).normal(size=1200) * 1e300)
+    assert trained(tmp_path / "p", frame, "auto").modeling.selected.result.validation.auc > 0.7

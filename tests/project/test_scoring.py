@@ -7,10 +7,9 @@ import pytest
 from dm_lib.core.errors import UserError
 from dm_lib.evaluate.economics import Economics
 from dm_lib.learn.registry import learners_named
-from dm_lib.prepare.dataset import Dataset, Join
 from dm_lib.project.intake import Delivery
 from dm_lib.project.project import Project
-from tests.support import customers, delivered, saved, scores_of, trained
+from tests.support import customers, delivered, scores_of, trained
 
 NEW = customers(400, seed=1)
 
@@ -105,21 +104,57 @@ def test_new_economics_and_new_models_leave_what_is_live_alone(project, tmp_path
     assert list(scores_of(project, NEW, tmp_path)) == list(before)
 
 
-def test_a_join_is_replayed_from_the_stored_table_or_a_fresh_one(tmp_path):
-    everyone, project = customers(1500), Project.open(str(tmp_path / "p"), create=True)
-    mailed, spending = everyone.drop(columns="spend"), everyone[["id", "spend"]]
-    project.tables.import_file(saved(mailed[:1200], tmp_path / "mailed.csv"))
-    project.tables.import_file(saved(spending[::-1], tmp_path / "spending.csv"))
-    project.data.choose_target(Dataset("mailed", (Join("spending", on="id"),)), "bought", key="id")
-    project.preparation.adopt()
-    model = project.modeling.train(learners_named("logistic"))
-    assembled = scores_of(project, everyone[1200:], tmp_path)
-    assert list(scores_of(project, mailed[1200:], tmp_path)) == list(assembled)
+@pytest.fixture(scope="module")
+def coded(tmp_path_factory):
+    frame = customers(1500).assign(
+        shop=lambda f: f.shop.str[5:].str.zfill(5), region=lambda f: (f.region == "North").map(str)
+    )
+    return trained(tmp_path_factory.mktemp("coded") / "p", frame), frame[:200]
 
-    fresh = {"spending": str(saved(spending.assign(spend=spending.spend * 2), tmp_path / "fresh.csv"))}
-    project.scoring.score_file(model, Delivery(str(tmp_path / "new.csv"), fresh=fresh), tmp_path / "out.csv")
-    assert (pd.read_csv(tmp_path / "out.csv").score > assembled).all()
 
-    project.tables.import_file(saved(pd.concat([spending, spending[:2]]), tmp_path / "spending.csv"))
-    with pytest.raises(UserError, match="would multiply rows"):
-        scores_of(project, mailed, tmp_path)
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda f: f.assign(shop=f.shop.astype(int)),
+        lambda f: f.assign(shop=f.shop.astype(float)),
+        lambda f: f.assign(region=(f.region == "True").astype(int)),
+        lambda f: f.assign(region=f.region.map({"True": "Yes", "False": "No"})),
+    ],
+    ids=["zeros lost", "as floats", "as 1 and 0", "as yes and no"],
+)
+def test_codes_that_an_export_respelled_give_the_same_scores(coded, tmp_path, resave):
+    project, frame = coded
+    assert list(scores_of(project, resave(frame), tmp_path)) == list(scores_of(project, frame, tmp_path))
+
+
+@pytest.mark.parametrize("spend", [NEW.spend * 100, None], ids=["in cents", "empty"])
+def test_scoring_says_when_a_column_looks_broken(project, tmp_path, spend):
+    def remarks(frame):
+        batch = delivered(frame, tmp_path / "b.csv")
+        return project.scoring.score_file(project.deployments.scorer, batch, tmp_path / "out.csv").remarks
+
+    assert remarks(NEW) == ()
+    assert remarks(NEW.assign(spend=spend))[0].startswith("Check “spend”")
+
+
+def test_outcomes_count_however_yes_and_no_are_spelled(project, tmp_path):
+    def check(outcomes):
+        return project.monitoring.check(delivered(NEW.assign(bought=outcomes), tmp_path / "b.csv")).body
+
+    assert check((NEW.bought == "yes") * 1).delivered == check(NEW.bought).delivered is not None
+    assert "no outcome was checked" in check("pending").remarks[0]
+
+
+def test_the_batch_loaded_last_stands_also_when_repeated_or_redeployed(project, tmp_path):
+    for frame in (NEW, NEW.drop(columns="age"), NEW):
+        project.monitoring.check(delivered(frame, tmp_path / "b.csv"))
+    assert (len(project.monitoring.batches), project.monitoring.latest.verdict.level) == (2, "fine")
+    project.deployments.deploy(project.deployments.scorer)
+    assert project.monitoring.latest.verdict.level == "fine"
+
+
+def test_the_file_being_read_is_never_the_one_written(project, tmp_path):
+    with pytest.raises(UserError, match="being read"):
+        project.scoring.score_file(
+            project.deployments.scorer, delivered(NEW, tmp_path / "b.csv"), tmp_path / "b.csv"
+        )

@@ -1,14 +1,13 @@
 """Gradient-boosted trees, fitted by LightGBM."""
 
 import math
-import sys
 from collections.abc import Callable
 from typing import Annotated, Any
 
-from dm_lib.core.errors import UserError
+from dm_lib.core import boosting
 from dm_lib.core.params import Param
 from dm_lib.learn.learner import Examples, Learned, Learner
-from dm_lib.model.predictor import Tree, Trees
+from dm_lib.model.predictor import Tree, Trees, bounded
 
 _ZERO = 1.0000000180025095e-35  # LightGBM reads anything this small, of either sign, as zero
 _PATIENCE = 30
@@ -31,7 +30,7 @@ class Boosting(Learner, frozen=True, tag="boosting"):
     ] = 20
 
     def fit(self, examples: Examples, tick: Callable[[], None]) -> Learned:
-        lightgbm = _library()
+        lightgbm = boosting.lightgbm()
         rows = len(examples.outcome)
         settings = {
             "objective": "binary",
@@ -47,7 +46,9 @@ class Boosting(Learner, frozen=True, tag="boosting"):
             "force_col_wise": True,
             "verbosity": -1,
         }
-        data = lightgbm.Dataset(examples.features, examples.outcome, params=settings, free_raw_data=False)
+        data = lightgbm.Dataset(
+            bounded(examples.features), examples.outcome, params=settings, free_raw_data=False
+        )
         callbacks = [lambda _: tick()]
 
         # When to stop is learned inside the training rows, so that validation stays honest.
@@ -64,15 +65,6 @@ class Boosting(Learner, frozen=True, tag="boosting"):
         booster.free_dataset()
         plain = Trees(tuple(_plain(tree["tree_structure"]) for tree in booster.dump_model()["tree_info"]))
         return Learned(plain, lambda x: booster.predict(x, raw_score=True, num_threads=1))
-
-
-def _library() -> Any:
-    try:
-        import lightgbm
-    except OSError:
-        remedy = "brew install libomp" if sys.platform == "darwin" else "apt install libgomp1"
-        raise UserError(f"LightGBM cannot start without the OpenMP library. Run “{remedy}”.") from None
-    return lightgbm
 
 
 def _plain(root: dict[str, Any]) -> Tree:

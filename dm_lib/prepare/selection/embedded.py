@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from dm_lib.core.errors import UserError
+from dm_lib.core import boosting
 from dm_lib.core.params import Param
 from dm_lib.prepare.sampling.pool import Pool
 from dm_lib.prepare.selection import quick
@@ -61,13 +61,7 @@ def _numbers(pool: Pool) -> np.ndarray:
 
 
 def _gains(pool: Pool) -> list[float]:
-    try:
-        import lightgbm
-    except OSError:
-        raise UserError(
-            "LightGBM cannot start without the OpenMP library. Install that, or choose L1."
-        ) from None
-
+    lightgbm = boosting.lightgbm()
     settings = {
         "objective": "binary" if pool.binary else "regression",
         "learning_rate": 0.15,

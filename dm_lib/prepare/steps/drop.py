@@ -21,7 +21,9 @@ class DropRows(Step, frozen=True, tag="drop rows"):
     stage = Stage.CLEAN
 
     columns: Annotated[tuple[str, ...], Param("With a gap in any of", pick="column")] = ()
-    formula: Annotated[str, Param("Or where", "A condition, such as age < 18 or [net spend] < 0.")] = ""
+    formula: Annotated[
+        str, Param("Or where", "A condition, such as age < 18 or [net spend] < 0.", formula=True)
+    ] = ""
 
     def __post_init__(self) -> None:
         super().__post_init__()

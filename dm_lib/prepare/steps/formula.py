@@ -24,7 +24,7 @@ class Formula(Step, frozen=True, tag="formula"):
 
     name: Annotated[str, Param("Name", "The name of an existing column replaces it.")] = ""
     formula: Annotated[
-        str, Param("Formula", "Such as if(visits > 0, [net spend] / visits, 0).", long=True)
+        str, Param("Formula", "Such as if(visits > 0, [net spend] / visits, 0).", formula=True, long=True)
     ] = ""
     keep: Keep = True
 

@@ -20,7 +20,7 @@ class Compute(TableStep, frozen=True, tag="compute"):
     purpose = "Add or replace a column by a formula, for later table steps or as the target."
 
     name: Annotated[str, Param("Name", "A column that already has this name is replaced.")]
-    formula: Annotated[str, Param("Formula", "Such as Quantity * UnitPrice.", long=True)]
+    formula: Annotated[str, Param("Formula", "Such as Quantity * UnitPrice.", long=True, formula=True)]
     at_scoring: Annotated[bool, _AT_SCORING] = True
 
     def __post_init__(self) -> None:
@@ -50,7 +50,7 @@ class KeepRows(TableStep, frozen=True, tag="keep rows"):
     title = "Keep rows"
     purpose = "Keep only the rows that meet a condition, such as sales without cancellations."
 
-    condition: Annotated[str, Param("Condition", "Such as Quantity > 0.", long=True)]
+    condition: Annotated[str, Param("Condition", "Such as Quantity > 0.", long=True, formula=True)]
     at_scoring: Annotated[bool, _AT_SCORING] = True
 
     def describe(self) -> str:

@@ -36,7 +36,8 @@ class History(TableStep, frozen=True, tag="history"):
     cutoff: Annotated[str | None, CUTOFF] = AS_OF
     fixed: Annotated[dt.date | None, FIXED] = None
     amount: Annotated[
-        str, Param("Amount", "A column or a formula, such as Quantity * UnitPrice. May be empty.")
+        str,
+        Param("Amount", "A column or a formula, such as Quantity * UnitPrice. May be empty.", formula=True),
     ] = ""
     condition: Annotated[str, CONDITION] = ""
     order: Annotated[

@@ -25,7 +25,7 @@ CUTOFF = Param("Cut-off column", "The day from which each row predicts.", pick="
 FIXED = Param(
     "Or one cut-off date", "The same for every row, in place of the column. Scoring never reuses it."
 )
-CONDITION = Param("Only transactions where", "Such as Quantity > 0. Leave empty for all.")
+CONDITION = Param("Only transactions where", "Such as Quantity > 0. Leave empty for all.", formula=True)
 
 _TELLING_SCORED = 1000  # nobody in a smaller batch need be in a sparse table, such as one of complaints
 

@@ -1,0 +1,41 @@
+"""The Export tab: the prepared table, for another tool."""
+
+from contextlib import suppress
+
+import streamlit as st
+
+from dm_lib.core.errors import UserError
+from dm_lib.prepare.export import Layout
+from dm_lib.project.exchange import beside
+from dm_lib.project.project import Project
+from dm_lib.project.work import ExportTable
+from dm_lib.ui import forms, jobs, transfers
+
+_FORMATS = {"CSV": ".csv", "Excel": ".xlsx", "Parquet": ".parquet", "JSON": ".json"}
+
+
+def render(project: Project) -> None:
+    design, steps = project.data.require_design().body, project.preparation.steps
+    columns = beside(project, design)
+    with suppress(UserError):  # the headline has shown it
+        columns += project.preparation.preview(steps).steps[len(steps)].before
+    st.markdown(
+        "The table as the recipe leaves it, fitted on the training rows, with a column that marks the holdout."
+    )
+    with st.form("export", border=False):
+        layout = forms.fields("layout", Layout(), forms.Choices(columns))
+        with st.container(horizontal=True, gap="large"):
+            rows = st.segmented_control(
+                "Rows",
+                ["All", "Training only"],
+                default="All",
+                required=True,
+                help="Row steps apply to the latter.",
+            )
+            name = st.segmented_control("Format", list(_FORMATS), default="CSV", required=True)
+        if st.form_submit_button("Prepare the file", type="primary"):
+            path = st.session_state["export file"] = project.files.new_scratch() / f"prepared{_FORMATS[name]}"
+            jobs.start(project, ExportTable(str(path), Layout(**layout), rows != "All"))
+    made = st.session_state.get("export file")
+    if not jobs.watch(project, ExportTable) and made and made.exists():
+        transfers.offer(f"Download {made.name}", made.name, made)
