@@ -16,7 +16,7 @@ from dm_lib.project.work import CheckBatch, Deploy, ReportDrift
 from dm_lib.report.monitoring import BatchPoint, batch_section, column_drift_section, history_section
 from dm_lib.store.catalog import Entry
 from dm_lib.store.records import Batch, Deployment
-from dm_lib.ui import jobs, navigation, transfers
+from dm_lib.ui import forms, jobs, navigation, transfers
 from dm_lib.ui.messages import md, refusals
 from dm_lib.ui.models import cautions
 from dm_lib.ui.reading import previewed
@@ -88,7 +88,9 @@ def _new_batch(project: Project, live: Entry[Deployment]) -> None:
     if schema.lineage.dated:
         with st.container(horizontal=True, vertical_alignment="bottom"):
             help = "Only what happened before this day is used. Empty: the batch’s own dates, or its end."
-            as_of = st.date_input("Cut-off date", None, help=help, format="YYYY-MM-DD", width=200)
+            as_of = st.date_input(
+                "Cut-off date", None, *forms.DATE_RANGE, help=help, format="YYYY-MM-DD", width=200
+            )
             if regroups(schema.plan) and st.button("Score the project’s latest tables", type="primary"):
                 transfers.clear("batch")
                 jobs.start(project, CheckBatch(Delivery(None, as_of=as_of)))

@@ -14,8 +14,8 @@ from dm_lib.core.expr import reads, to_sql
 from dm_lib.core.table import DRAW, ROW, Column, Relation, Table, write_parquet
 from dm_lib.prepare.recipe import FINISHING, Fitted, Prepared, conform, fit_recipe
 from dm_lib.prepare.step import CARRIED, Fit, Step
-from dm_lib.profile.describe import profile
-from dm_lib.profile.summary import ColumnProfile
+from dm_lib.profile.results import Result
+from dm_lib.profile.views import Bar, Histogram
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 MOST_ROWS = 20_000
 MOST_CELLS = 2_000_000
 SHOWN_ROWS = 100
+
+Distribution = tuple[Bar | Histogram, Result]
 
 
 @dataclass(frozen=True)
@@ -73,14 +75,17 @@ def preview(steps: Sequence[Step], sample: Relation) -> Preview:
 
 def distributions(
     steps: Sequence[Step], sample: Relation, before: str | None, after: str | None
-) -> list[ColumnProfile | None]:
-    """One column as the last step found it, and one as it left them."""
+) -> list[Distribution | None]:
+    """One column as the last step found it, and one as it left them, each with its extremes."""
     with _fitted(steps, sample) as (db, prepared):
         sides = ((prepared.steps[-1].before, before), (prepared.steps[-1].after, after))
-        return [
-            profile(db, Relation(rows.sql, (rows.column(name),))).columns[0] if name else None
-            for rows, name in sides
-        ]
+        return [_distribution(db, rows, rows.column(name)) if name else None for rows, name in sides]
+
+
+def _distribution(db: Db, rows: Relation, column: Column) -> Distribution:
+    few = db.value(f"SELECT count(DISTINCT {column.sql}) <= 2 FROM {rows.sql}")
+    view = Bar(column.name) if few or column.type == "text" else Histogram(column.name, 30, extremes=True)
+    return view, view.run(db, rows)
 
 
 @contextmanager

@@ -54,6 +54,11 @@ def name_words(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
 
 
+def names_a_person(name: str) -> bool:
+    """Such as `CustomerID` or `account_no`."""
+    return bool(_PERSON.match("".join(name_words(name))))
+
+
 def is_birth_date(name: str) -> bool:
     """Such a date describes a person. It does not say when a row was recorded."""
     return any(word in ("dob", "born") or "birth" in word for word in name_words(name))
@@ -105,7 +110,7 @@ def is_code(name: str) -> bool:
 
 
 def _named_key(name: str, distinct: int, rows: int) -> bool:
-    if distinct >= 100 and _PERSON.match("".join(name_words(name))):
+    if distinct >= 100 and names_a_person(name):
         return True  # however often it repeats, as it does in monthly snapshots
     words = name_words(name) or [""]
     named = words[0] == "id" or words[-1] in ("id", "uuid", "guid") or _KEY.search("".join(words))

@@ -11,13 +11,12 @@ from dm_lib.core.finding import Finding
 from dm_lib.core.table import Relation
 from dm_lib.core.versions import before_last
 from dm_lib.prepare.editing import covers, inserted, without_excluding
-from dm_lib.prepare.preview import Preview, distributions, preview
+from dm_lib.prepare.preview import Distribution, Preview, distributions, preview
 from dm_lib.prepare.registry import AnyStep
 from dm_lib.prepare.remedies import remedy
 from dm_lib.prepare.steps.exclude import Exclude
 from dm_lib.prepare.suggest import suggest
 from dm_lib.profile.notes import noted
-from dm_lib.profile.summary import ColumnProfile
 from dm_lib.project.business import Business
 from dm_lib.project.data import Data
 from dm_lib.project.tables import Tables
@@ -119,7 +118,7 @@ class Preparation:
 
     def distributions(
         self, steps: Sequence[AnyStep], before: str | None, after: str | None
-    ) -> list[ColumnProfile | None]:
+    ) -> list[Distribution | None]:
         return _distributions(tuple(steps), self._sample(), before, after)
 
     def save(self, steps: Sequence[AnyStep], edited: bool = True) -> None:

@@ -6,11 +6,10 @@ import altair as alt
 
 from dm_lib.core.words import count, listing, series
 from dm_lib.prepare.dataset import Effect
-from dm_lib.prepare.preview import Preview, StepPreview
+from dm_lib.prepare.preview import Distribution, Preview, StepPreview
 from dm_lib.prepare.recipe import FINISHING
 from dm_lib.prepare.step import Plot, Sheet
-from dm_lib.profile.summary import ColumnProfile
-from dm_lib.report.describe import column_section
+from dm_lib.report.explore import view_section
 from dm_lib.report.palette import CONTRAST, MAIN
 from dm_lib.report.section import Answer, Block, Chart, Charts, Grid, Heading, Section
 
@@ -67,21 +66,17 @@ def learned_section(step: StepPreview) -> Section:
     ]
     if step.fit.learned:
         blocks.insert(
-            0, Grid([Heading("Column"), Heading("What was learned")], list(step.fit.learned.items()))
+            0, Grid([Heading("About"), Heading("What was learned")], list(step.fit.learned.items()))
         )
     return Section("What it learned", blocks)
 
 
-def distribution_charts(before: ColumnProfile | None, after: ColumnProfile | None) -> Charts | None:
+def distribution_charts(before: Distribution | None, after: Distribution | None) -> Charts | None:
     charts = [
-        Chart(
-            f"{side}: {column.name}",
-            block.chart,
-            f"{count(column.missing, 'value')} missing. {block.caption}",
-        )
-        for side, column in (("Before", before), ("After", after))
-        if column
-        for block in column_section(column).blocks
+        Chart(f"{side}: {shown[0].column}", block.chart, block.caption)
+        for side, shown in (("Before", before), ("After", after))
+        if shown
+        for block in view_section(*shown).blocks
         if isinstance(block, Chart)
     ]
     return Charts(charts) if charts else None

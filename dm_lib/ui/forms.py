@@ -20,6 +20,7 @@ from dm_lib.ui.messages import md, refusals
 S = TypeVar("S", bound=Settings)
 
 
+DATE_RANGE = (date(1900, 1, 1), date(2100, 1, 1))  # Streamlit would allow ten years each way
 FORMULA_HELP = md(
     "Write it as in a spreadsheet: if(age >= 60 and region in ('North', 'East'), [net spend] / visits, 0). "
     f"Operators: + - * / % ^ & = <> < <= > >= and or not in. Functions: {', '.join(FUNCTIONS)}."
@@ -183,9 +184,7 @@ def _widget(form: str, field: Field, value: Any, offered: list[str]) -> Any:
     if field.type is bool:
         return st.checkbox(param.label, value, **common)
     if field.type is date:
-        return st.date_input(
-            param.label, value, date(1900, 1, 1), date(2100, 1, 1), format="YYYY-MM-DD", **common
-        )
+        return st.date_input(param.label, value, *DATE_RANGE, format="YYYY-MM-DD", **common)
     if param.long:
         return st.text_area(param.label, value or "", height="content", **common)
     if field.type is str:

@@ -46,11 +46,14 @@ def _heading(steps: Steps, n: int, edit: Callable[[int], None], save: Callable[[
     step, before, after = steps[n], steps[:n], steps[n + 1 :]
 
     def action(label: str, icon: str, disabled: bool = False) -> bool:
-        return st.button("", f"{label} {n} {step}", label, icon=f":material/{icon}:", disabled=disabled)
+        return st.button(
+            "", f"{label} {n} {step}", label, icon=f":material/{icon}:", disabled=disabled, size="small"
+        )
 
-    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        heading = f"**{n + 1}\\. {md(step.describe())}**{'' if step.enabled else ' :gray-badge[Off]'}"
-        st.markdown(f"{heading}  \n:gray[{md(step.reason)}]" if step.reason else heading, width="stretch")
+    words, buttons = st.columns([3, 1], vertical_alignment="center", gap="xsmall")
+    heading = f"**{n + 1}\\. {md(step.describe())}**{'' if step.enabled else ' :gray-badge[Off]'}"
+    words.markdown(f"{heading}  \n:gray[{md(step.reason)}]" if step.reason else heading)
+    with buttons, st.container(horizontal=True, horizontal_alignment="right", gap="xxsmall"):
         if action("Edit", "edit"):
             edit(n)
         if action("Move up", "north", disabled=not before):

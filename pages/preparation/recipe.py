@@ -74,7 +74,7 @@ def render(project: Project) -> None:
             _edit(project, steps, place_for(steps, kind), kind)
         if (earlier := project.preparation.previous) and st.button("Undo", icon=":material/undo:"):
             save(project, earlier.steps, earlier.edited)
-        if steps != (suggested := project.preparation.suggestion()) and st.button("Start again"):
+        if steps != (suggested := project.preparation.suggestion()) and st.button("Reset to the suggestion"):
             save(project, suggested, edited=False)
     remedies(project, expanded=False)
     if fitted:

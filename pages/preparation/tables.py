@@ -1,17 +1,19 @@
 """The Build a table tab: joins, aggregates and as-of features, which replay when new data is scored."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import streamlit as st
 from msgspec.structs import replace
 
 from dm_lib.core.errors import UserError
-from dm_lib.core.table import fold, unique_names
+from dm_lib.core.table import Column, fold, unique_names
 from dm_lib.core.words import count, listing
 from dm_lib.prepare.dataset import Dataset
 from dm_lib.prepare.tables.history import History
 from dm_lib.prepare.tables.registry import TABLE_STEPS, AnyTableStep
 from dm_lib.prepare.tables.snapshot import Snapshot
+from dm_lib.profile.kinds import names_a_person
 from dm_lib.project.data import Choice
 from dm_lib.project.project import Project
 from dm_lib.project.work import BuildTable, ChooseTarget
@@ -77,7 +79,7 @@ def _steps(project: Project, name: str, build: Build) -> None:
         st.caption(md(table_effect_text(build.effects[n])))
 
     step_list(dataset.steps, details, lambda n: _edit(project, name, build, n, dataset.steps[n]), rebuild)
-    with st.container(horizontal=True):
+    with st.container(horizontal=True, vertical_alignment="center"):
         if kind := add_menus({"Add a table step": TABLE_STEPS}):
             _edit(project, name, build, len(dataset.steps), kind)
         if (earlier := project.building.previous(name)) and st.button("Undo", icon=":material/undo:"):
@@ -106,16 +108,20 @@ def _edit(
             project.building.check(Dataset(build.dataset.base, (*steps[:n], step)))
         _rebuild(project, name, build.dataset, (*steps[:n], step, *rest))
 
-    editor(start, forms.Choices(columns, others, _hints(build.dataset, n, list(others))), check_and_save)
+    editor(
+        start, forms.Choices(columns, others, _hints(build.dataset, n, list(others), columns)), check_and_save
+    )
 
 
-def _hints(dataset: Dataset, n: int, tables: list[str]) -> dict[str, str]:
+def _hints(dataset: Dataset, n: int, tables: list[str], columns: Sequence[Column]) -> dict[str, str]:
     """A new step starts with the table, key and date that the steps before it used."""
     hints = {"table": next((name for name in tables if name != dataset.base), dataset.base)}
+    if person := next((column.name for column in columns if names_a_person(column.name)), None):
+        hints |= {"key": person, "on": person}
     for step in dataset.steps[:n]:
         if isinstance(step, Snapshot | History):
             table = step.table if isinstance(step, History) else dataset.base
-            hints = {"table": table, "key": step.key, "date": step.date}
+            hints |= {"table": table, "key": step.key, "date": step.date}
     return hints
 
 

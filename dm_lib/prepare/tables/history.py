@@ -82,7 +82,7 @@ class History(TableStep, frozen=True, tag="history"):
         return True
 
     def describe(self) -> str:
-        return f"Add each “{self.key}”’s history in “{self.table}” before {self.fixed or f'“{self.cutoff}”'}"
+        return f"Add the history of each “{self.key}” in “{self.table}” before {self.fixed or f'“{self.cutoff}”'}"
 
     def apply(self, rows: Relation, setting: Setting) -> Applied:
         ledger = line_up(self, rows, setting)
