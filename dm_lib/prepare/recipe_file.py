@@ -1,5 +1,6 @@
 """A recipe as a YAML file that people can read, edit and keep under version control."""
 
+import re
 from pathlib import Path
 from typing import Literal
 
@@ -11,6 +12,7 @@ from dm_lib.prepare.export import Layout
 from dm_lib.prepare.registry import AnyStep
 
 MAX_BYTES = 2_000_000
+_NULL = re.compile("(null)?$")
 
 
 class RecipeFile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -41,9 +43,16 @@ class RecipeFile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     def decode(cls, content: bytes, name: str) -> "RecipeFile":
         if len(content) > MAX_BYTES:
             raise UserError(f"“{name}” is over {MAX_BYTES:,} bytes, so it is no recipe. Choose another file.")
+        import yaml
+
+        class Loader(yaml.SafeLoader):
+            """Leaves the types to the settings, since YAML's own guess makes `on` true and `007` seven."""
+
+            yaml_implicit_resolvers = {first: [("tag:yaml.org,2002:null", _NULL)] for first in ("n", "")}  # noqa: RUF012
+
         try:
-            return msgspec.yaml.decode(content, type=cls)
-        except (msgspec.DecodeError, RecursionError) as error:
+            return msgspec.convert(yaml.load(content, Loader), cls, strict=False)
+        except (yaml.YAMLError, msgspec.ValidationError, RecursionError) as error:
             raise UserError(f"“{name}” is not a valid recipe: {error}. Correct it there.") from None
 
     @classmethod

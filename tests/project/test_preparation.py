@@ -109,6 +109,18 @@ def test_a_bad_recipe_file_is_refused(text, cause):
         RecipeFile.decode(text.encode(), "a.yaml")
 
 
+def test_a_recipe_file_needs_no_quotes_round_words_that_yaml_would_guess_at():
+    text = b"""
+    format: 1
+    tables: {both: {base: a, steps: [{type: join, table: b, on: 007, to: null}]}}
+    positive: yes
+    steps: [{type: placeholders, columns: [no], values: [999], enabled: false}]"""
+    recipe = RecipeFile.decode(text, "a.yaml")
+    (join,), (step,) = recipe.tables["both"].steps, recipe.steps
+    assert (join.on, join.to, recipe.positive) == ("007", None, "yes")
+    assert (step.columns, step.values, step.enabled) == (("no",), ("999",), False)
+
+
 def test_the_export_has_every_row_in_order_and_the_sample_only_on_request(tmp_path):
     frame = customers().assign(region=lambda f: f.region.replace("East", "=1+1"))
     project = trained(tmp_path / "p", frame)
