@@ -9,13 +9,19 @@ import sys
 
 from timing import DATA, DM, ROOT, WORK, customers, peer_python, timed
 
-sys.path.insert(0, str(ROOT))
-from dm_lib.learn.learners.boosting import Boosting
-from dm_lib.project.project import Project
-
 HERE = ROOT / "benchmarks"
 SIZES = (10_000, 1_000_000)
 TREES = 300
+# In a process of its own, since a child's peak memory starts from its parent's.
+DEPLOY = f"""
+import pathlib, sys
+from dm_lib.learn.learners.boosting import Boosting
+from dm_lib.project.project import Project
+project = Project(pathlib.Path(sys.argv[1]))
+model = project.modeling.train([Boosting(trees={TREES}, learning_rate=0.01)])
+assert len(project.modeling.model(model).predictor.trees) == {TREES}
+project.deployments.deploy(model)
+"""
 
 
 def peer(*arguments):
@@ -38,10 +44,7 @@ def deployed():
     if not (folder := WORK / "deployed").exists():
         train = [*DM, "train", customers(100_000, seed=3), "--project", folder, "--target", "responded"]
         subprocess.run([*train, "--learner", "tree"], check=True, capture_output=True, cwd=ROOT)
-        project = Project(folder)
-        model = project.modeling.train([Boosting(trees=TREES, learning_rate=0.01)])
-        assert len(project.modeling.model(model).predictor.trees) == TREES
-        project.deployments.deploy(model)
+        subprocess.run([sys.executable, "-c", DEPLOY, folder], check=True, cwd=ROOT)
     return folder
 
 
@@ -63,7 +66,15 @@ def train():
     bank = [DATA / "bank-additional-full.csv", "--target", "y", "--exclude", "duration"]
     report("train, bank file", timed([*DM, "train", *bank, "--project", fresh("bank")], repeats=1))
     for rows in SIZES:
-        command = [*DM, "train", customers(rows), "--target", "responded", "--project", fresh(f"trained-{rows}")]
+        command = [
+            *DM,
+            "train",
+            customers(rows),
+            "--target",
+            "responded",
+            "--project",
+            fresh(f"trained-{rows}"),
+        ]
         report(f"train {rows:,} rows", timed(command, repeats=1))
 
 
@@ -90,7 +101,9 @@ def monitor():
 def lift():
     for rows in SIZES:
         source = customers(rows, suffix=".parquet")
-        report(f"lift {rows:,} rows", timed([*DM, "lift", source, "--score", "income", "--actual", "responded"]))
+        report(
+            f"lift {rows:,} rows", timed([*DM, "lift", source, "--score", "income", "--actual", "responded"])
+        )
 
 
 if __name__ == "__main__":

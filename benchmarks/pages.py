@@ -64,7 +64,9 @@ def main(folder):
         for tab in tabs:
             test = AppTest.from_function(script, args=(folder, page, tab))
             first, *again = (1000 * seconds(test) for _ in range(6))
-            print(f"{page:12}{tab or '':20}first {first:6,.0f} ms   again {statistics.median(again):5,.0f} ms")
+            print(
+                f"{page:12}{tab or '':20}first {first:6,.0f} ms   again {statistics.median(again):5,.0f} ms"
+            )
 
 
 if __name__ == "__main__":

@@ -13,7 +13,9 @@ MANY = ["job", "store", "product", "postcode"]
 
 
 def read(path):
-    return pd.read_parquet(path) if path.endswith("parquet") else pd.read_csv(path, parse_dates=["contacted_on"])
+    return (
+        pd.read_parquet(path) if path.endswith("parquet") else pd.read_csv(path, parse_dates=["contacted_on"])
+    )
 
 
 def write(frame, path):
@@ -60,8 +62,12 @@ def fit(source, model, trees):
         (OneHotEncoder(sparse_output=False, handle_unknown="ignore"), [*FEW, "job"]),
         (TargetEncoder(), MANY[1:]),
     )
-    boosting = LGBMClassifier(n_estimators=int(trees), num_leaves=20, max_depth=8, learning_rate=0.01, verbosity=-1)
-    Path(model).write_bytes(pickle.dumps(make_pipeline(columns, boosting).fit(frame, frame.responded == "yes")))
+    boosting = LGBMClassifier(
+        n_estimators=int(trees), num_leaves=20, max_depth=8, learning_rate=0.01, verbosity=-1
+    )
+    Path(model).write_bytes(
+        pickle.dumps(make_pipeline(columns, boosting).fit(frame, frame.responded == "yes"))
+    )
 
 
 def score(source, model, out):

@@ -60,6 +60,11 @@ _SQL = {
     "timestamp": "TRY_CAST({0} AS TIMESTAMP)",  # from ISO text
     "text": r"regexp_replace(({0})::VARCHAR, '\.0$| 00:00:00$', '')",  # 3 and not 3.0
 }
+# Trimming looks up every character's Unicode class, which unpadded ASCII can be spared.
+_QUICK_TIDY = (
+    "lower(CASE WHEN strlen({0}) = length({0}) AND NOT starts_with({0}, ' ') AND NOT ends_with({0}, ' ') "
+    "THEN {0} ELSE trim({0}) END)"
+)
 
 
 class Ref(Struct, frozen=True, tag="column"):
@@ -135,6 +140,8 @@ def to_sql(expr: Expr, column: Callable[[str], str] = sql.name) -> str:
             return column(name)
         case Const(value):
             return sql.literal(value)
+        case Call("tidy", (Ref(name),)):
+            return _QUICK_TIDY.format(column(name))
         case Call(function, args):
             return _SQL[function].format(*map(of, args))
         case If(test, then, otherwise):

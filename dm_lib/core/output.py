@@ -7,14 +7,14 @@ from dm_lib.core import sql
 from dm_lib.core.db import Db, connect
 from dm_lib.core.errors import UserError
 from dm_lib.core.files import replacing
-from dm_lib.core.table import Column, Relation
+from dm_lib.core.table import PARQUET, Column, Relation
 from dm_lib.core.words import listing
 
 _FORMATS = {
     ".csv": "FORMAT csv",
     ".csv.gz": "FORMAT csv, COMPRESSION gzip",
     ".tsv": "FORMAT csv, DELIMITER '\t'",
-    ".parquet": "FORMAT parquet",
+    ".parquet": PARQUET,
     ".json": "FORMAT json, ARRAY true",
     ".jsonl": "FORMAT json",
     ".xlsx": "",

@@ -22,6 +22,9 @@ SQL_TYPES: dict[ColumnType, str] = {
     "timestamp": "TIMESTAMP",
 }
 
+# Large dictionaries and Bloom filters take longer to write than they save in reading.
+PARQUET = "FORMAT parquet, DICTIONARY_SIZE_LIMIT 4096, WRITE_BLOOM_FILTER false"
+
 # Working columns that travel beside the user's own. Import renames a column that has one of these names.
 ROW = "file_row_number"  # position in a table's file, from 0; DuckDB supplies it
 OUTCOME = "__outcome"  # the target as a number: 1 or 0 for two classes
@@ -99,6 +102,11 @@ class Table(Relation):
     path: Path
     rows: int
 
+    @property
+    def numbered(self) -> Relation:
+        """The rows, carrying ROW."""
+        return Relation(f"(SELECT *, {ROW} FROM {self.sql})", self.columns)
+
     @classmethod
     def at(cls, path: Path, columns: Iterable[Column], rows: int) -> "Table":
         return cls(parquet(path), tuple(columns), path, rows)
@@ -111,7 +119,7 @@ def parquet(path: Path) -> str:
 
 def write_parquet(db: Db, query: str, path: Path) -> int:
     """Write the query's rows in order, and return how many there were."""
-    return int(db.value(f"COPY ({query}) TO {sql.literal(str(path))} (FORMAT parquet)"))
+    return int(db.value(f"COPY ({query}) TO {sql.literal(str(path))} ({PARQUET})"))
 
 
 def fold(name: str) -> str:

@@ -37,6 +37,7 @@ class Cells:
     lines: LineCount | None = None
     findings: tuple[Finding, ...] = ()
     partial: bool = False
+    numbered: str | None = None  # `sql` with ROW as well, where the source can be read in place at no cost
 
 
 class MiscountError(Exception):

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from dm_lib.core.db import connect
-from dm_lib.core.table import parquet
+from dm_lib.core.table import ROW, parquet
 from dm_lib.ingest.cells import Cells, Field
 from dm_lib.ingest.limits import check_width
 from dm_lib.ingest.options import ReadOptions
@@ -24,6 +24,7 @@ def parquet_cells(path: Path, options: ReadOptions, most_rows: int | None) -> Ce
         fields=tuple(field for field, _ in narrowed),
         rows=min(rows, most_rows or rows),
         format="Parquet",
+        numbered=f"(SELECT {values}, {ROW} FROM {parquet(path)} AS stored({aliases}))",
         options=options,
         partial=rows > (most_rows or rows),
     )

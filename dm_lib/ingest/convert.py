@@ -13,7 +13,17 @@ from dm_lib.core.db import Db, connect
 from dm_lib.core.errors import UserError, unknown
 from dm_lib.core.finding import Finding
 from dm_lib.core.progress import Progress
-from dm_lib.core.table import Column, ColumnType, Relation, Table, fold, unique_names, write_parquet
+from dm_lib.core.table import (
+    PARQUET,
+    ROW,
+    Column,
+    ColumnType,
+    Relation,
+    Table,
+    fold,
+    unique_names,
+    write_parquet,
+)
 from dm_lib.ingest import findings, spellings
 from dm_lib.ingest.cells import Cells, MiscountError
 from dm_lib.ingest.limits import check_width
@@ -39,8 +49,7 @@ class Imported:
 
 
 def convert(cells: Cells, source: str, folder: Path, progress: Progress) -> Imported:
-    check_width(len(cells.fields))
-    names = unique_names(field.name.strip() or f"column_{n}" for n, field in enumerate(cells.fields, 1))
+    names = _names(cells)
     wanted = _wanted_types(names, cells.options)
     texts = {i: text for i, field in enumerate(cells.fields) if (text := as_text(i, field, wanted[i]))}
     with connect() as db:
@@ -80,6 +89,23 @@ def convert(cells: Cells, source: str, folder: Path, progress: Progress) -> Impo
         tallies = survey.counted()
         progress(0.5, "Writing the table")
         return finish(tallies, cells.sql)
+
+
+def in_place(cells: Cells) -> Relation | None:
+    """The rows that `convert` would write, carrying ROW, if the source has typed them all already."""
+    if not cells.numbered or cells.options.types or not all(field.type for field in cells.fields):
+        return None
+    names = _names(cells)
+    planner = Planner(cells, names, {})
+    plans = [planner.plan(index, None) for index in range(len(names))]
+    values = [*((name, plan.sql) for name, plan in zip(names, plans, strict=True)), (ROW, ROW)]
+    columns = tuple(Column(name, plan.type) for name, plan in zip(names, plans, strict=True))
+    return Relation(_select(replace(cells, sql=cells.numbered), values), columns)
+
+
+def _names(cells: Cells) -> list[str]:
+    check_width(len(cells.fields))
+    return unique_names(field.name.strip() or f"column_{n}" for n, field in enumerate(cells.fields, 1))
 
 
 def _holds(wanted: ColumnType | None, tally: Tally) -> bool:
@@ -169,9 +195,9 @@ def _select(cells: Cells, values: Iterable[tuple[str, str]]) -> str:
 
 def _write(db: Db, cells: Cells, plans: dict[str, Plan], path: Path) -> Table:
     query = _select(cells, ((name, plan.sql) for name, plan in plans.items()))
-    # Small row groups bound the memory of wide tables. Large dictionaries cost more time than they save.
+    # Small row groups bound the memory of wide tables.
     group = max(2048, min(122_880, _ROW_GROUP_CELLS // len(plans)))
-    settings = f"FORMAT parquet, ROW_GROUP_SIZE {group}, DICTIONARY_SIZE_LIMIT 4096"
+    settings = f"{PARQUET}, ROW_GROUP_SIZE {group}"
     if db.value(f"COPY {query} TO {sql.literal(str(path))} ({settings})") != cells.rows:
         raise MiscountError
     return Table.at(path, (Column(name, plan.type) for name, plan in plans.items()), cells.rows)

@@ -13,10 +13,11 @@ from msgspec import structs
 
 from dm_lib.core.errors import UserError
 from dm_lib.core.progress import Progress, part, silent
+from dm_lib.core.table import Relation
 from dm_lib.ingest import statistical
 from dm_lib.ingest.cells import Cells, MiscountError
 from dm_lib.ingest.columnar import parquet_cells
-from dm_lib.ingest.convert import Imported, convert
+from dm_lib.ingest.convert import Imported, convert, in_place
 from dm_lib.ingest.delimited import TextFile, encoding_name
 from dm_lib.ingest.documents import json_cells
 from dm_lib.ingest.findings import other_sheets
@@ -24,7 +25,7 @@ from dm_lib.ingest.options import ReadOptions
 from dm_lib.ingest.packing import Unpacked, unpack
 from dm_lib.ingest.workbook import workbook_cells
 
-__all__ = ["SUFFIXES", "Imported", "preview_file", "read_file"]
+__all__ = ["SUFFIXES", "Imported", "open_file", "preview_file", "read_file"]
 
 _JSON = ("json", "jsonl", "ndjson")
 SUFFIXES = (
@@ -42,6 +43,17 @@ def read_file(
 ) -> Imported:
     """Import the whole file. `folder` is empty scratch space, which the caller removes."""
     return _read(path, folder, options, progress, None)
+
+
+def open_file(
+    path: Path, folder: Path, options: ReadOptions = _GUESS, progress: Progress = silent
+) -> Relation:
+    """The file's rows, carrying ROW, for one use with no report. Parquet is read where it lies."""
+    if path.suffix.lower() == ".parquet":
+        with suppress(duckdb.Error):  # `read_file` says what is wrong
+            if rows := in_place(parquet_cells(path, options, None)):
+                return rows
+    return read_file(path, folder, options, progress).table.numbered
 
 
 def preview_file(path: Path, folder: Path, options: ReadOptions = _GUESS) -> Imported:

@@ -148,8 +148,7 @@ def period_of(source: str, time: str, share: float, window: int) -> str:
 
 def with_split(table: Table, split: Path) -> Relation:
     """The table's rows, carrying ROW and the stored split's working columns."""
-    own = f"(SELECT *, {ROW} FROM {table.sql})"
-    return Relation(f"(SELECT * FROM {own} POSITIONAL JOIN {parquet(split)})", table.columns)
+    return Relation(f"(SELECT * FROM {table.numbered.sql} POSITIONAL JOIN {parquet(split)})", table.columns)
 
 
 def time_order(relation: Relation, column: str | None) -> str:

@@ -79,4 +79,5 @@ def _classes(db: Db, relation: Relation, column: Column) -> list[str]:
 
 def _label(column: Column) -> str:
     """The column as text, in which 1.0 and 1 are the same class."""
-    return f"regexp_replace(trim({column.sql}::VARCHAR), '\\.0$', '')"
+    text = f"trim({column.sql}::VARCHAR)"
+    return f"(CASE WHEN ends_with({text}, '.0') THEN {text}[:-3] ELSE {text} END)"

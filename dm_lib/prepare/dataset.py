@@ -9,7 +9,7 @@ from msgspec import Struct
 from dm_lib.core.db import Db
 from dm_lib.core.errors import UserError
 from dm_lib.core.progress import Progress, silent
-from dm_lib.core.table import ROW, Column, Relation, Table
+from dm_lib.core.table import ROW, Column, Relation
 from dm_lib.prepare.recipe import StepError
 from dm_lib.prepare.table_step import Applied, Setting
 from dm_lib.prepare.tables.registry import AnyTableStep
@@ -67,11 +67,6 @@ def run_step(position: int, step: AnyTableStep, rows: Relation, setting: Setting
     except UserError as refusal:
         raise StepError(position, step.title, str(refusal)) from None
     return replace(applied, rows=_stored(setting.db, applied.rows))
-
-
-def numbered(table: Table) -> Relation:
-    """The table's rows, carrying ROW."""
-    return Relation(f"(SELECT *, {ROW} FROM {table.sql})", table.columns)
 
 
 def in_order(rows: Relation) -> str:

@@ -11,7 +11,7 @@ from dm_lib.core.versions import before_last
 from dm_lib.core.words import listing
 from dm_lib.ingest.options import ColumnReading, ReadOptions
 from dm_lib.ingest.report import BUILT, CollectionReport
-from dm_lib.prepare.dataset import Dataset, assemble, in_order, numbered
+from dm_lib.prepare.dataset import Dataset, assemble, in_order
 from dm_lib.prepare.replay import Lineage
 from dm_lib.prepare.table_step import Setting
 from dm_lib.project.tables import Tables
@@ -86,7 +86,7 @@ class Building:
             assemble(dataset, self._setting(db))
 
     def _setting(self, db: Db) -> Setting:
-        return Setting(db, lambda table: numbered(self._tables.table(table)))
+        return Setting(db, lambda table: self._tables.table(table).numbered)
 
     def _check_name(self, name: str, dataset: Dataset) -> None:
         known = self._tables.sources.get(name)

@@ -17,7 +17,7 @@ from dm_lib.core.table import Column, Relation, Table, fold, write_parquet
 from dm_lib.core.words import count, listing
 from dm_lib.ingest.options import ColumnReading, ReadOptions
 from dm_lib.ingest.read import Imported, read_file
-from dm_lib.prepare.dataset import in_order, numbered
+from dm_lib.prepare.dataset import in_order
 from dm_lib.prepare.replay import Lineage, Link, regroups, replay
 from dm_lib.store.records import Source
 
@@ -120,7 +120,7 @@ def take_in(
     if not schema.is_assembled(given):
         plan = schema.plan
         made, warnings = replay(
-            db, schema.lineage, plan, lambda name: numbered(imported(name)), delivery.as_of
+            db, schema.lineage, plan, lambda name: imported(name).numbered, delivery.as_of
         )
         # Outcomes that a join brings in belong to the past, not to this batch.
         own = given.find(schema.target) and not regroups(plan)

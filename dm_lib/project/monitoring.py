@@ -20,7 +20,6 @@ from dm_lib.monitor.evidently_report import report_html
 from dm_lib.monitor.reference import SCORE_COLUMN
 from dm_lib.monitor.verdict import Delivered, Verdict, judge
 from dm_lib.monitor.watching import draw_sample, watched
-from dm_lib.prepare.dataset import numbered
 from dm_lib.prepare.population import eligible
 from dm_lib.project.deployment import Deployments
 from dm_lib.project.intake import Delivery
@@ -92,7 +91,7 @@ class Monitoring:
                     self._catalog.add(Repeat(earlier.id))
                 return earlier
 
-            everyone = numbered(intake.rows)
+            everyone = intake.rows.numbered
             scores, scored, delivered, contacts, remarks = None, None, None, 0, intake.remarks
             if intake.refusal:
                 remarks += (f"The batch was not scored. {intake.refusal}",)

@@ -12,9 +12,9 @@ from dm_lib.core.output import check_destination, write_rows
 from dm_lib.core.progress import Progress, part, silent
 from dm_lib.core.table import DRAW, OUTCOME, ROW, Column, Relation
 from dm_lib.ingest.options import ReadOptions
-from dm_lib.ingest.read import read_file
+from dm_lib.ingest.read import open_file
 from dm_lib.model.task import two_classes
-from dm_lib.prepare.dataset import assemble, numbered
+from dm_lib.prepare.dataset import assemble
 from dm_lib.prepare.export import is_sampled, laid_out, training_rows
 from dm_lib.prepare.population import eligible, population_of
 from dm_lib.prepare.recipe import fit_recipe
@@ -33,7 +33,7 @@ def prepare_file(
     """Fit the recipe on the file's rows and write them as it leaves them. Gives the rows and columns written."""
     check_destination(out, path)
     with TemporaryDirectory() as folder, connect() as db:
-        given = numbered(read_file(path, Path(mkdtemp(dir=folder)), options, part(progress, 0, 0.4)).table)
+        given = open_file(path, Path(mkdtemp(dir=folder)), options, part(progress, 0, 0.4))
 
         @cache
         def table(name: str) -> Relation:
@@ -45,7 +45,7 @@ def prepare_file(
                 raise UserError(
                     f"The recipe reads the table “{name}”. Give its file with --source {name}=FILE."
                 )
-            return numbered(read_file(Path(sources[name]), Path(mkdtemp(dir=folder))).table)
+            return open_file(Path(sources[name]), Path(mkdtemp(dir=folder)))
 
         rows = table(next(reversed(recipe.tables))) if recipe.tables else given
         beside = [rows.column(name) for name in (recipe.key, recipe.target) if name]

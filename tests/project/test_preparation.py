@@ -5,6 +5,7 @@ import pytest
 
 from dm_lib.core.errors import UserError
 from dm_lib.ingest.options import ReadOptions
+from dm_lib.ingest.read import open_file, read_file
 from dm_lib.learn.registry import learners_named
 from dm_lib.prepare.export import Layout
 from dm_lib.prepare.recipe_file import RecipeFile
@@ -151,3 +152,14 @@ def test_a_recipe_runs_on_a_file_with_no_project_and_no_target(tmp_path):
     assert list(pd.read_csv(tmp_path / "b.csv").age) == list(
         frame.age.astype(float).fillna(frame.age.median())
     )
+
+
+def test_parquet_read_in_place_gives_what_import_would(tmp_path, db):
+    frame = pd.DataFrame({" a ": [1.5, np.nan], "A": ["x", " "], "file_row_number": np.int8([1, 2])})
+    frame.to_parquet(tmp_path / "a.parquet")
+    opened, imported = (
+        open_file(tmp_path / "a.parquet", tmp_path),
+        read_file(tmp_path / "a.parquet", tmp_path),
+    )
+    assert opened.columns == imported.table.columns and "a.parquet" in opened.sql
+    assert db.rows(f"FROM {opened.sql}") == db.rows(f"FROM {imported.table.numbered.sql}")
