@@ -68,5 +68,10 @@ def _as_training(db: Db, recipe: RecipeFile, rows: Relation, beside: list[Column
     identity = f"coalesce({sql.name(beside[0].name)}::VARCHAR, {ROW}::VARCHAR)" if recipe.key else ROW
     working = f"{outcome} AS {OUTCOME}, (hash({identity}) >> 32)::BIGINT AS {DRAW}"
     wanted = f"{eligible(population_of(recipe.population, rows, target), rows)} AND {OUTCOME} IS NOT NULL"
-    db.run(f"CREATE TEMP TABLE given AS SELECT *, {working} FROM {rows.sql} WHERE {wanted}")
-    return Relation("given", rows.columns)
+    everyone = Relation(f"(SELECT *, {working} FROM {rows.sql})", rows.columns)
+    # Every step's query would repeat the test, so it is left out where it would stop no row.
+    return (
+        everyone.where(wanted)
+        if db.rows(f"SELECT 1 FROM {everyone.sql} WHERE NOT ({wanted}) LIMIT 1")
+        else everyone
+    )
