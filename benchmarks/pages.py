@@ -3,6 +3,7 @@
 "First" is a tab's first run after the libraries have loaded, and "again" the median of five more.
 """
 
+import logging
 import statistics
 import sys
 import time
@@ -56,6 +57,7 @@ def seconds(app):
 
 
 def main(folder):
+    logging.disable(logging.WARNING)  # Streamlit complains of running without a server
     start = time.perf_counter()
     import app  # noqa: F401
 

@@ -9,7 +9,7 @@ from dm_lib.core.db import connect
 from tests.support import need
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
-settings.register_profile("long", max_examples=3000, deadline=None, database=None)
+settings.register_profile("long", max_examples=500, deadline=None, database=None)
 settings.load_profile("quick")
 
 

@@ -111,6 +111,10 @@ class Table(Relation):
     def at(cls, path: Path, columns: Iterable[Column], rows: int) -> "Table":
         return cls(parquet(path), tuple(columns), path, rows)
 
+    @classmethod
+    def write(cls, db: Db, query: str, path: Path, columns: Iterable[Column]) -> "Table":
+        return cls.at(path, columns, write_parquet(db, query, path))
+
 
 def parquet(path: Path) -> str:
     """Text that can follow FROM. A folder named `k=5` adds no column."""

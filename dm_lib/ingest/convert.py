@@ -22,7 +22,6 @@ from dm_lib.core.table import (
     Table,
     fold,
     unique_names,
-    write_parquet,
 )
 from dm_lib.ingest import findings, spellings
 from dm_lib.ingest.cells import Cells, MiscountError
@@ -211,7 +210,7 @@ def _reconcile(
     filled = dict(zip(plans, counts, strict=True))
     misfits, lost = None, {}
     if short := {name: plan for name, plan in plans.items() if filled[name] < plan.tally.filled}:
-        misfits = Table.at(path, _MISFIT_COLUMNS, write_parquet(db, _misfits(cells, short), path))
+        misfits = Table.write(db, _misfits(cells, short), path, _MISFIT_COLUMNS)
         lost = _summarize(db, misfits)
     booleans = _booleans(db, table)
     readings = [

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from dm_lib.core import sql
 from dm_lib.core.db import Db
-from dm_lib.core.table import ROW, Column, Relation, Table, write_parquet
+from dm_lib.core.table import ROW, Column, Relation, Table
 from dm_lib.monitor.evidently_report import SAMPLE_ROWS
 from dm_lib.monitor.reference import SCORE_COLUMN
 from dm_lib.prepare.recipe import conform
@@ -24,4 +24,4 @@ def draw_sample(db: Db, rows: Relation, folder: Path) -> Table:
     """The rows that Evidently draws its plots from. `rows` carries ROW and the score."""
     path = folder / "sample.parquet"
     query = f"SELECT * EXCLUDE ({ROW}) FROM {rows.sql} ORDER BY hash({ROW}) LIMIT {SAMPLE_ROWS}"
-    return Table.at(path, (*rows.columns, Column(SCORE_COLUMN, "number")), write_parquet(db, query, path))
+    return Table.write(db, query, path, (*rows.columns, Column(SCORE_COLUMN, "number")))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from dm_lib.core import sql
 from dm_lib.core.db import Db, connect
 from dm_lib.core.expr import reads, to_sql
-from dm_lib.core.table import DRAW, ROW, Column, Relation, Table, write_parquet
+from dm_lib.core.table import DRAW, ROW, Column, Relation, Table
 from dm_lib.prepare.recipe import FINISHING, Fitted, Prepared, conform, fit_recipe
 from dm_lib.prepare.step import CARRIED, Fit, Step
 from dm_lib.profile.results import Result
@@ -60,7 +60,7 @@ def write_sample(db: Db, training: Relation, path: Path) -> Table:
     """The random training rows that previews are fitted on. They keep their ROW as a stored column."""
     most = min(MOST_ROWS, MOST_CELLS // len(training.columns))
     chosen = f"FROM {training.sql} ORDER BY hash({DRAW}), {ROW} LIMIT {most}"
-    return Table.at(path, training.columns, write_parquet(db, f"FROM ({chosen}) ORDER BY {ROW}", path))
+    return Table.write(db, f"FROM ({chosen}) ORDER BY {ROW}", path, training.columns)
 
 
 def preview(steps: Sequence[Step], sample: Relation) -> Preview:

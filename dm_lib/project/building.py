@@ -6,7 +6,7 @@ from dm_lib.core import sql
 from dm_lib.core.db import Db, connect
 from dm_lib.core.errors import UserError
 from dm_lib.core.progress import Progress, part, silent
-from dm_lib.core.table import Table, write_parquet
+from dm_lib.core.table import Table
 from dm_lib.core.versions import before_last
 from dm_lib.core.words import listing
 from dm_lib.ingest.options import ColumnReading, ReadOptions
@@ -75,7 +75,7 @@ class Building:
                 return known
             progress(0.8, "Storing the table")
             path = folder / "built.parquet"
-            table = Table.at(path, assembly.rows.columns, write_parquet(db, in_order(assembly.rows), path))
+            table = Table.write(db, in_order(assembly.rows), path, assembly.rows.columns)
             report = _report(db, table, inputs)
             stored = self._files.keep_table("tables", table)
         return self._catalog.add(Source(name=name, table=stored, report=report, misfits=None, build=build))

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from dm_lib.core.db import Db
 from dm_lib.core.errors import UserError, unknown
 from dm_lib.core.progress import Progress
-from dm_lib.core.table import Column, Relation, Table, fold, write_parquet
+from dm_lib.core.table import Column, Relation, Table, fold
 from dm_lib.core.words import count, listing
 from dm_lib.ingest.options import ColumnReading, ReadOptions
 from dm_lib.ingest.read import Imported, read_file
@@ -126,7 +126,7 @@ def take_in(
         own = given.find(schema.target) and not regroups(plan)
         made = Relation(made.sql, tuple(c for c in made.columns if own or c.name != schema.target))
         path = folder / "assembled.parquet"
-        rows = Table.at(path, made.columns, write_parquet(db, in_order(made), path))
+        rows = Table.write(db, in_order(made), path, made.columns)
         if regroups(plan):
             spelled = typed = rows
     elif delivery.as_of or delivery.fresh.keys() - {root}:

@@ -9,7 +9,7 @@ from dm_lib.core.db import Db, connect
 from dm_lib.core.errors import UserError
 from dm_lib.core.output import write_rows
 from dm_lib.core.progress import Progress, part, silent
-from dm_lib.core.table import ROW, Relation, Table, fold, write_parquet
+from dm_lib.core.table import ROW, Relation, Table, fold
 from dm_lib.core.words import listing
 from dm_lib.evaluate.ranking import rank_arrays
 from dm_lib.evaluate.skill import Skill, skill
@@ -22,7 +22,7 @@ from dm_lib.monitor.verdict import Delivered, Verdict, judge
 from dm_lib.monitor.watching import draw_sample, watched
 from dm_lib.prepare.population import eligible
 from dm_lib.project.deployment import Deployments
-from dm_lib.project.intake import Delivery
+from dm_lib.project.intake import Delivery, Intake
 from dm_lib.project.modeling import Modeling
 from dm_lib.project.scoring import Scoring
 from dm_lib.store.catalog import Catalog, Entry
@@ -77,65 +77,71 @@ class Monitoring:
         """Score and record a batch. The same rows, loaded again, give their first record."""
         if not (live := self._deployments.live):
             raise UserError("No model is deployed. Deploy one on the Deployment page, or with “dm deploy”.")
-        deployment, candidate = live.body, self._deployments.scorer
-        model = self._modeling.model(candidate)
         with connect() as db, self._files.scratch() as folder:
-            intake = self._scoring.take_in(db, candidate, delivery, folder, part(progress, 0, 0.35))
+            intake = self._scoring.take_in(
+                db, self._deployments.scorer, delivery, folder, part(progress, 0, 0.35)
+            )
             if not intake.rows.rows:
                 raise UserError(f"“{delivery.name}” has no rows. Load a batch that has some.")
-            if intake.refusal and len(intake.absent) == len(model.inputs):
-                raise intake.refusal
             digest = _digest(db, intake.rows)
-            if earlier := self._recorded(live, digest):
-                if earlier != self.last_loaded:
-                    self._catalog.add(Repeat(earlier.id))
-                return earlier
-
-            everyone = intake.rows.numbered
-            scores, scored, delivered, contacts, remarks = None, None, None, 0, intake.remarks
-            if intake.refusal:
-                remarks += (f"The batch was not scored. {intake.refusal}",)
-            else:
-                values = model.score(db, intake.rows, intake.rows.rows, part(progress, 0.35, 0.65))
-                with_score = with_scores(intake.spelled, as_relation(db, values), model.population)
-                scored = _write(db, with_score, folder / "scored.parquet")
-                delivered = _delivered(db, model.task, intake.rows, values, deployment.promised)
-                if not delivered and intake.rows.find(model.task.target):
-                    classes = listing([model.task.positive, model.task.negative], last="or")
-                    remarks += (f"No row has {classes} in “{model.task.target}”, so no outcome was checked.",)
-                remarks += tuple(ineligible_remark(values))
-                # From here on only the eligible count, as in training.
-                everyone, values = (
-                    everyone.where(eligible(model.population, everyone)),
-                    values[~np.isnan(values)],
-                )
-                scores, contacts = as_relation(db, values), deployment.policy.contacts(values)
-            inputs = watched(everyone, model.recipe.inputs, candidate.recipe.ignores_case, (ROW,))
-
-            progress(0.75, "Measuring drift")
-            drift = measure(db, self._deployments.reference(deployment), inputs, scores)
-            verdict = judge(
-                drift, delivered, {c.name: intake.unreadable.get(fold(c.name), 0) for c in inputs.columns}
-            )
-            if intake.refusal and verdict.level != "fix the feed":
-                verdict = Verdict("fix the feed", str(intake.refusal))
-            batch = Batch(
-                deployment=live.id,
-                name=name or delivery.name,
-                digest=digest,
-                rows=intake.rows.rows,
-                scored=self._files.keep_table("batches", scored) if scored else None,
-                contacts=contacts,
-                sample=self._files.keep_table("batches", draw_sample(db, _beside(inputs, scores), folder)),
-                drift_file=self._files.save("batches", drift),
-                verdict=verdict,
-                delivered=delivered,
-                remarks=remarks,
-            )
+            earlier, name = self._recorded(live, digest), name or delivery.name
+            rest = part(progress, 0.35, 1)
+            batch = earlier.body if earlier else self._measure(db, live, intake, name, digest, folder, rest)
         with self._catalog.transaction() as records:
-            if not self._recorded(live, digest):
+            if not (earlier := self._recorded(live, digest)):
                 records.append(batch)
-        return self._recorded(live, digest) or self.batches[-1]
+            elif earlier != self.last_loaded:
+                records.append(Repeat(earlier.id))
+        return earlier or self.batches[-1]
+
+    def _measure(
+        self,
+        db: Db,
+        live: Entry[Deployment],
+        intake: Intake,
+        name: str,
+        digest: str,
+        folder: Path,
+        progress: Progress,
+    ) -> Batch:
+        """A batch that cannot be scored still gets its drift and a verdict."""
+        candidate, rows = self._deployments.scorer, intake.rows.numbered
+        model = self._modeling.model(candidate)
+        if intake.refusal and len(intake.absent) == len(model.inputs):
+            raise intake.refusal
+        scores, scored, delivered, contacts = None, None, None, 0
+        if intake.refusal:
+            remarks = [f"The batch was not scored. {intake.refusal}"]
+        else:
+            values = model.score(db, intake.rows, intake.rows.rows, part(progress, 0, 0.5))
+            given = with_scores(intake.spelled, as_relation(db, values), model.population)
+            written = Table.write(db, given.query, folder / "scored.parquet", given.columns)
+            scored = self._files.keep_table("batches", written)
+            delivered = _delivered(db, model.task, intake.rows, values, live.body.promised)
+            remarks = ineligible_remark(values) + ([] if delivered else _unchecked_remark(model.task, rows))
+            # From here on only the eligible count, as in training.
+            rows, values = rows.where(eligible(model.population, rows)), values[~np.isnan(values)]
+            scores, contacts = as_relation(db, values), live.body.policy.contacts(values)
+
+        progress(0.65, "Measuring drift")
+        inputs = watched(rows, model.recipe.inputs, candidate.recipe.ignores_case, (ROW,))
+        drift = measure(db, self._deployments.reference(live.body), inputs, scores)
+        verdict = judge(drift, delivered, {n: intake.unreadable.get(fold(n), 0) for n in inputs.names})
+        if intake.refusal and verdict.level != "fix the feed":
+            verdict = Verdict("fix the feed", str(intake.refusal))
+        return Batch(
+            deployment=live.id,
+            name=name,
+            digest=digest,
+            rows=intake.rows.rows,
+            scored=scored,
+            contacts=contacts,
+            sample=self._files.keep_table("batches", draw_sample(db, _beside(inputs, scores), folder)),
+            drift_file=self._files.save("batches", drift),
+            verdict=verdict,
+            delivered=delivered,
+            remarks=(*intake.remarks, *remarks),
+        )
 
     def export(self, batch: Batch, out: Path, contacts_only: bool = False) -> None:
         """Write the batch with its scores: every row in order, or those to contact, the best first."""
@@ -179,8 +185,11 @@ def _digest(db: Db, rows: Table) -> str:
     return str(db.value(f"SELECT sum(hash({ROW}, {', '.join(map(sql.name, rows.names))})) FROM {rows.sql}"))
 
 
-def _write(db: Db, rows: Relation, path: Path) -> Table:
-    return Table.at(path, rows.columns, write_parquet(db, f"FROM {rows.sql}", path))
+def _unchecked_remark(task: Task, rows: Relation) -> list[str]:
+    classes = listing([task.positive, task.negative], last="or")
+    return [f"No row has {classes} in “{task.target}”, so no outcome was checked."] * bool(
+        rows.find(task.target)
+    )
 
 
 def _beside(inputs: Relation, scores: Relation | None) -> Relation:

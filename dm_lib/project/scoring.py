@@ -7,7 +7,7 @@ from pathlib import Path
 from dm_lib.core.db import Db, connect
 from dm_lib.core.output import check_destination, holds_text, write_rows
 from dm_lib.core.progress import Progress, part, silent
-from dm_lib.core.table import Relation, Table, write_parquet
+from dm_lib.core.table import Relation, Table
 from dm_lib.model.scored import as_relation, ineligible_remark, with_scores
 from dm_lib.monitor.drift import measure
 from dm_lib.monitor.respell import respelled, respellings
@@ -71,7 +71,7 @@ class Scoring:
         if not (changes := respellings(db, self._modeling.reference(candidate), intake.rows)):
             return intake
         path = folder / "respelled.parquet"
-        rows = Table.at(path, intake.rows.columns, write_parquet(db, respelled(intake.rows, changes), path))
+        rows = Table.write(db, respelled(intake.rows, changes), path, intake.rows.columns)
         remarks = [
             f"“{name}” is spelled differently from training, so “{new}” was read as “{old}”, and likewise."
             for name, pairs in changes.items()

@@ -1,6 +1,8 @@
 """The process that carries out one job: `python -m dm_lib.project.worker PROJECT KIND < REQUEST`."""
 
+import os
 import sys
+import threading
 import time
 import traceback
 from contextlib import suppress
@@ -15,6 +17,7 @@ from dm_lib.project.project import Project
 from dm_lib.project.work import AnyWork
 
 _REPORT_SECONDS = 0.2
+_GRACE_SECONDS = 2
 
 
 class CancelledError(BaseException):
@@ -23,7 +26,7 @@ class CancelledError(BaseException):
 
 def work(job: Job, request: AnyWork) -> None:
     status = Status(request.title, time.time(), "running")
-    reported = 0.0
+    reported, finished = 0.0, threading.Event()
 
     def progress(share: float, doing: str) -> None:
         nonlocal reported
@@ -34,8 +37,18 @@ def work(job: Job, request: AnyWork) -> None:
             with suppress(PermissionError):  # on Windows, while a page is reading the last report
                 job.report(replace(status, share=share, message=doing))
 
+    def stop_if_stuck() -> None:
+        """One long query reports no progress. Ending the process is as safe as a kill, which is safe."""
+        while not job.cancelled:
+            time.sleep(_REPORT_SECONDS)
+        time.sleep(_GRACE_SECONDS)
+        if not finished.is_set():
+            job.report(replace(status, state="cancelled", message="Cancelled.", ended=time.time()))
+            os._exit(1)
+
     with job.alive:
         job.report(status)
+        threading.Thread(target=stop_if_stuck, daemon=True).start()
         try:
             request.run(Project(job.project), progress)
             end = replace(status, state="done", share=1.0, message="Done")
@@ -46,6 +59,7 @@ def work(job: Job, request: AnyWork) -> None:
                 traceback.print_exc()
                 message = f"DM Workbench has met a fault of its own. Please report it, with “{job.log}”."
             end = replace(status, state="failed", message=message)
+        finished.set()
         job.report(replace(end, ended=time.time()))
 
 

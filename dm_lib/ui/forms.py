@@ -25,6 +25,7 @@ FORMULA_HELP = md(
     "Write it as in a spreadsheet: if(age >= 60 and region in ('North', 'East'), [net spend] / visits, 0). "
     f"Operators: + - * / % ^ & = <> < <= > >= and or not in. Functions: {', '.join(FUNCTIONS)}."
 )
+_TYPING_HINTS: dict[type, str] = {date: "Type a date as 2025-12-31, then press Enter"}
 _SUITS: dict[Pick, tuple[ColumnType, ...]] = {
     "numeric column": ("integer", "number"),
     "category column": ("text", "boolean", "integer", "number"),
@@ -158,13 +159,7 @@ def _widget(form: str, field: Field, value: Any, offered: list[str]) -> Any:
     common: dict[str, Any] = {"key": f"{form} {field.name} {value!r}", "help": help}
     if field.many:
         given = [f"{each:.15g}" if isinstance(each, float) else str(each) for each in value or ()]
-        hint = (
-            "Choose"
-            if offered
-            else "Type a date as 2025-12-31, then press Enter"
-            if field.type is date
-            else "Type, then press Enter"
-        )
+        hint = "Choose" if offered else _TYPING_HINTS.get(field.type, "Type, then press Enter")
         options = list(dict.fromkeys([*offered, *given]))
         return tuple(
             st.multiselect(

@@ -7,7 +7,7 @@ from dm_lib.core.errors import UserError
 from dm_lib.ingest.options import ReadOptions
 from dm_lib.learn.registry import learners_named
 from dm_lib.project.project import Project
-from dm_lib.project.work import ImportFile, Train
+from dm_lib.project.work import ImportFile, RunQuery, Train
 from tests.support import customers, saved, trained
 
 
@@ -58,3 +58,12 @@ def test_a_killed_worker_is_not_shown_as_running_and_loses_nothing(project, monk
     workers[0].kill()
     assert "stopped before it finished" in wait(Train.job(project)).message
     assert Project(project.folder).modeling.selected.name == "logistic-1"
+
+
+def test_one_endless_query_can_be_cancelled(project, tmp_path):
+    RunQuery("SELECT sum(hash(range)) FROM range(1000000000000)", str(tmp_path / "out.parquet")).start(
+        project
+    )
+    wait(RunQuery.job(project), until=lambda status: status.state == "running")
+    RunQuery.job(project).cancel()
+    assert wait(RunQuery.job(project)).state == "cancelled"

@@ -1,0 +1,65 @@
+"""A project of every released format opens whole, and its models score as they did."""
+
+import shutil
+from pathlib import Path
+
+import msgspec
+import pandas as pd
+import pytest
+
+from dm_lib.core.db import connect
+from dm_lib.plan.brief import Brief
+from dm_lib.project import exploration, sections
+from dm_lib.project.intake import Delivery
+from dm_lib.project.project import Project
+from dm_lib.project.status import standings
+from dm_lib.report.html import as_html
+from dm_lib.store import records
+from dm_lib.store.migrations import FORMAT
+
+KINDS = [Brief, *(k for k in vars(records).values() if getattr(k, "__module__", "") == records.__name__)]
+
+
+@pytest.fixture(params=range(1, FORMAT + 1), scope="module")
+def stored(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("stored")
+    shutil.unpack_archive(Path(__file__).with_name(f"format-{request.param}.zip"), folder)
+    return folder
+
+
+def test_every_model_gives_its_stored_scores(stored):
+    project, expected = Project(stored / "project"), pd.read_csv(stored / "scores.csv")
+    assert [model.name for model in project.modeling.candidates] == list(expected)
+    for model in project.modeling.candidates:
+        project.scoring.score_file(model, Delivery(str(stored / "batch.csv")), stored / "out.parquet")
+        scores = pd.read_parquet(stored / "out.parquet").score
+        assert list(scores) == pytest.approx(list(expected[model.name]), abs=1e-12, nan_ok=True)
+
+
+def test_every_record_is_read_with_all_that_it_holds(stored):
+    catalog = Project(stored / "project").catalog
+    read = {entry.id: msgspec.to_builtins(entry.body) for kind in KINDS for entry in catalog.all(kind)}
+    with connect(stored / "project" / "project.duckdb", read_only=True) as db:
+        for id, body in db.rows("SELECT id, body FROM journal"):
+            assert holds(read[id], msgspec.json.decode(body))
+
+
+def holds(now, then):
+    if isinstance(then, dict):
+        return all(key in now and holds(now[key], value) for key, value in then.items())
+    if isinstance(then, list):
+        return len(now) == len(then) and all(map(holds, now, then))
+    return now == then
+
+
+def test_its_results_still_read_and_it_takes_new_work(stored):
+    project = Project(stored / "project")
+    assert {standing.state for standing in standings(project)} == {"done"}
+    assert "Contact the top" in sections.recommendation(project, project.modeling.selected).blocks[0].text
+    assert "Rises." in as_html("Report", exploration.data_report(project, "input"))
+    assert project.preparation.preview(project.preparation.steps).after.num_rows == 100
+
+    (earlier,) = project.monitoring.history
+    project.deployments.deploy(project.modeling.selected)
+    again = project.monitoring.check(Delivery(str(stored / "batch.csv"))).body
+    assert project.monitoring.drift(again) == project.monitoring.drift(earlier)
