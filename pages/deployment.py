@@ -94,7 +94,7 @@ def _new_batch(project: Project, live: Entry[Deployment]) -> None:
             if regroups(schema.plan) and st.button("Score the project’s latest tables", type="primary"):
                 transfers.clear("batch")
                 jobs.start(project, CheckBatch(Delivery(None, as_of=as_of)))
-    if others := [name for name in schema.imported if name != root and schema.plan]:
+    if others := [name for name in schema.sources if name != root]:
         st.caption(
             md(
                 f"The table steps read the latest version of {listing(others)}; import fresh ones on the Data page."

@@ -99,9 +99,11 @@ def train(
         settings = replace(settings, time=dated.time, window=dated.window)
     key = key or recipe.key or opened.data.likely_key(name, besides=(target, *keep))
     positive = positive or (recipe.positive if target == recipe.target else None)
-    choice = Choice(name, target, positive, key, settings, recipe.population if where is None else where)
+    choice = Choice(
+        name, target, positive, key, settings, (recipe.population or "") if where is None else where
+    )
     opened.data.choose_target(choice, part(show_progress, 0.15, 0.2))
-    opened.preparation.adopt(exclude, keep, recipe.steps if recipe_path else None)
+    opened.preparation.adopt(exclude, keep, recipe if recipe_path else None)
     best = opened.modeling.train(learners, part(show_progress, 0.2, 1))
 
     tested = skill(opened.evaluation.open_holdout(best)) if best.design.counts.holdout else None

@@ -19,6 +19,8 @@ def explain(error: BaseException) -> str | None:
             return str(error)
         case MemoryError() | duckdb.OutOfMemoryException():
             return "The machine ran out of memory. Close other programs, or use fewer rows or columns."
+        case FileNotFoundError(filename=name) if name:
+            return f"There is no file or folder for “{name}”. Check the path."
         case OSError() | duckdb.IOException():
             return f"A file could not be used ({error}). Check its path, its permissions and the free space."
     return None

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from dm_lib.core.params import Settings
+from dm_lib.core.params import Settings, declared
 
 
 def merged(stored: Any, seen: Any, mine: Any) -> Any:
@@ -12,7 +12,13 @@ def merged(stored: Any, seen: Any, mine: Any) -> Any:
     if stored == seen:
         return mine
     if all(isinstance(each, Settings) for each in (stored, seen, mine)):
-        return replace(stored, **{name: v for name, v in asdict(mine).items() if v != getattr(seen, name)})
+        kind: type[Settings] = type(mine)
+        long = {field.name for field in declared(kind) if field.param.long}
+        changes = {name: value for name, value in asdict(mine).items() if value != getattr(seen, name)}
+        for name in long & changes.keys():  # two people's prose is kept side by side
+            if (theirs := getattr(stored, name)) not in (getattr(seen, name), changes[name]):
+                changes[name] = f"{changes[name]}\n\n{theirs}".strip()
+        return replace(stored, **changes)
     if isinstance(mine, tuple):
         kept = [row for row in mine if row in stored or row not in seen]
         return (*kept, *(row for row in stored if row not in seen and row not in kept))

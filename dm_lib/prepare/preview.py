@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,13 +31,15 @@ Distribution = tuple[Bar | Histogram, Result]
 @dataclass(frozen=True)
 class StepPreview:
     fit: Fit
-    skipped: Mapping[str, str]
+    unknown: Sequence[str]
+    unsuited: Sequence[str]
     before: tuple[Column, ...]
     after: tuple[Column, ...]
     rows_before: int
     rows_after: int
+    changed: tuple[str, ...]
+    """The columns that were already there and now have another value somewhere."""
     rows_changed: int
-    """Those in which a column that was already there now has another value."""
 
     @property
     def sources(self) -> dict[str, frozenset[str]]:
@@ -97,16 +100,25 @@ def _fitted(steps: Sequence[Step], sample: Relation) -> Iterator[tuple[Db, Prepa
 
 def _measure(db: Db, step: Fitted) -> StepPreview:
     types = {column.name: column.type for column in step.before.columns}
-    differences = [
-        f"{to_sql(output.expr)} IS DISTINCT FROM {sql.name(name)}"
+    differences = {
+        name: f"{to_sql(output.expr)} IS DISTINCT FROM {sql.name(name)}"
         if types[name] == output.column.type
         else "true"
         for output in step.fit.transform.outputs
         if (name := output.column.name) in types
-    ]
-    changed = f"count(*) FILTER (list_bool_or([{', '.join(differences)}]))" if differences else "0"
-    before, changed_rows = db.row(f"SELECT count(*), {changed} FROM {step.before.sql}")
-    after = db.value(f"SELECT count(*) FROM {step.after.sql}") if step.fit.keep else before
+    }
+    flags = ", ".join(f"{test} AS d{n}" for n, test in enumerate(["false", *differences.values()]))
+    before, rows_changed, _, *differs = db.row(f"""
+        SELECT count(*), count_if(list_bool_or([*COLUMNS(*)])), bool_or(COLUMNS(*))
+        FROM (SELECT {flags} FROM {step.before.sql})""")
     return StepPreview(
-        step.fit, step.skipped, step.before.columns, step.after.columns, before, after, changed_rows
+        fit=step.fit,
+        unknown=step.unknown,
+        unsuited=step.unsuited,
+        before=step.before.columns,
+        after=step.after.columns,
+        rows_before=before,
+        rows_after=db.value(f"SELECT count(*) FROM {step.after.sql}") if step.fit.keep else before,
+        changed=tuple(compress(differences, differs)),
+        rows_changed=rows_changed,
     )

@@ -1,13 +1,13 @@
 """A recipe is a list of steps. Fitted on training rows, it turns raw rows into a model's features."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from msgspec import Struct
 
 from dm_lib.core import sql
 from dm_lib.core.db import Db
-from dm_lib.core.errors import UserError
+from dm_lib.core.errors import UserError, unknown
 from dm_lib.core.expr import reads
 from dm_lib.core.table import DRAW, ROW, Column, Relation, fold
 from dm_lib.core.words import listing
@@ -48,7 +48,8 @@ class Fitted:
     fit: Fit
     before: Relation
     after: Relation
-    skipped: Mapping[str, str]
+    unknown: Sequence[str]
+    unsuited: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def fit_recipe(db: Db, steps: Sequence[Step], training: Relation, has_target: bo
         except UserError as refusal:
             raise StepError(position, step.title, str(refusal)) from None
         rows = (fit.for_training or fit.transform).apply(rows, CARRIED)
-        fitted.append(Fitted(fit, given.rows, rows, given.skipped))
+        fitted.append(Fitted(fit, given.rows, rows, given.unknown, given.unsuited))
         origins = origins | {
             output.column.name: frozenset().union(*(origins[name] for name in reads(output.expr)))
             for output in fit.transform.outputs
@@ -86,6 +87,17 @@ def fit_recipe(db: Db, steps: Sequence[Step], training: Relation, has_target: bo
     if not recipe.inputs:
         raise UserError("The recipe leaves no column to predict from. Exclude fewer, or add columns.")
     return Prepared(recipe, rows, tuple(fitted), {name: origins[name] for name in rows.names})
+
+
+def refuse_mistyped(steps: Sequence[Step], unmet: Iterable[Sequence[str]], table: Relation) -> None:
+    """For a recipe that was typed: refuse a name that neither the table nor an earlier step has.
+
+    `unmet` holds each step's unknown names. Folds may differ in their columns, so fitting only notes them.
+    """
+    for position, (step, names) in enumerate(zip(steps, unmet, strict=False)):
+        for name in names:
+            if not table.find(name):
+                raise StepError(position, step.title, str(unknown("column", name, table.names)))
 
 
 def conform(raw: Relation, inputs: Sequence[Column], carry: tuple[str, ...] = ()) -> Relation:

@@ -24,7 +24,7 @@ class RecipeFile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     target: str | None = None
     positive: str | None = None
     key: str | None = None
-    population: str = ""
+    population: str | None = None
     steps: tuple[AnyStep, ...] = ()
     layout: Layout = Layout()
 
@@ -52,8 +52,11 @@ class RecipeFile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
 
         try:
             return msgspec.convert(yaml.load(content, Loader), cls, strict=False)
-        except (yaml.YAMLError, msgspec.ValidationError, RecursionError) as error:
-            raise UserError(f"“{name}” is not a valid recipe: {error}. Correct it there.") from None
+        except (yaml.YAMLError, msgspec.ValidationError, RecursionError, UserError) as error:
+            cause = " ".join(str(error).split()).rstrip(".")
+            raise UserError(
+                f"“{name}” is not a valid recipe: {cause}. The manual’s Settings page lists what is allowed."
+            ) from None
 
     @classmethod
     def read(cls, path: Path) -> "RecipeFile":

@@ -1,5 +1,6 @@
 """Replaying the table steps behind a model's input on fresh source tables."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -17,6 +18,7 @@ from dm_lib.prepare.table_step import Setting
 from dm_lib.prepare.tables.formula import Compute, KeepRows
 from dm_lib.prepare.tables.history import History
 from dm_lib.prepare.tables.join import Join
+from dm_lib.prepare.tables.outcome import Outcome
 from dm_lib.prepare.tables.registry import AnyTableStep
 from dm_lib.prepare.tables.snapshot import Snapshot
 
@@ -59,6 +61,19 @@ class Lineage:
             isinstance(step, Snapshot | History) for each in self.family() for _, step, _ in each.chain()
         )
 
+    @property
+    def outcomes(self) -> frozenset[str]:
+        """The columns that describe what happened after the cut-off, or were computed from such a column."""
+        late = {name for parent in self.parents.values() for name in parent.outcomes}
+        for step, effect in zip(self.dataset.steps if self.dataset else (), self.effects, strict=True):
+            said = _mentions(step)
+            uses_late = any(re.search(rf"(?<![\w.]){re.escape(fold(name))}(?![\w.])", said) for name in late)
+            if isinstance(step, Outcome) or (
+                isinstance(step, Compute) and (uses_late or not step.at_scoring)
+            ):
+                late.update(effect.added)
+        return frozenset(late)
+
     def plan(self, target: str, wanted: Iterable[str]) -> list[Link]:
         """The steps of the chain that the wanted columns rest on. None of them builds the target."""
         needed: list[Link] = []
@@ -73,7 +88,7 @@ class Lineage:
                 if not any(name in names or name in mentioned for name in made - {fold(target)}):
                     continue
             needed.insert(0, link)
-            mentioned += " ".join(_words(astuple(replace(step, reason="")))).lower().replace("]]", "]")
+            mentioned += _mentions(step)
         return needed
 
 
@@ -112,6 +127,11 @@ def _reads(step: KeepRows, columns: Sequence[Column], name: str) -> bool:
     with suppress(UserError):  # its columns did not last to the end
         return name in reads(condition(step.condition, columns))
     return False
+
+
+def _mentions(step: AnyTableStep) -> str:
+    """All the text in a step's settings, in which any column that it reads is named."""
+    return " ".join(_words(astuple(replace(step, reason="")))).lower().replace("]]", "]") + " "
 
 
 def _words(settings: object) -> Iterator[str]:

@@ -110,17 +110,16 @@ class Training:
     origins: Mapping[str, frozenset[str]]
     """For each column that is or was here, the dataset's columns that it was made from."""
     has_target: bool = True
-    skipped: dict[str, str] = field(default_factory=dict)
-    """The named columns that `pick` passed over, and why."""
+    unknown: list[str] = field(default_factory=list)
+    """The named columns that no step so far has met, which may be mistyped."""
+    unsuited: list[str] = field(default_factory=list)
+    """Those that have a type which the step cannot use."""
 
     def pick(self, names: Sequence[str], suits: Suits) -> list[Column]:
-        """The named columns that are here and suit; or with no names, every column that suits."""
-        here = {fold(column.name): column for column in self.rows.columns}
-        for name in names:
-            if not (column := here.get(fold(name))):
-                self.skipped[name] = "is not there at this step"
-            elif not suits(column):
-                self.skipped[name] = "has a type that this step cannot use"
+        """The named columns that are still here and suit; or with no names, every column that suits."""
+        here, met = {fold(column.name): column for column in self.rows.columns}, set(map(fold, self.origins))
+        self.unknown.extend(name for name in names if fold(name) not in met)
+        self.unsuited.extend(name for name in names if fold(name) in here and not suits(here[fold(name)]))
         wanted = {fold(name) for name in names} or here
         return [column for key, column in here.items() if key in wanted and suits(column)]
 

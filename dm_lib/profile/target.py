@@ -58,6 +58,11 @@ class TargetStudy(Struct, frozen=True, kw_only=True):
     trend: Trend | None = None
     findings: tuple[Finding, ...] = ()
 
+    @property
+    def in_question(self) -> tuple[str, ...]:
+        """The columns that a model may use only once somebody says they are known before the decision."""
+        return tuple(dict.fromkeys([*(leak.column for leak in self.leaks), *self.dominant]))
+
     def solid_bins(self, predictor: Predictor) -> Sequence[Bin]:
         """The bins with enough rows for their rate to be quoted."""
         return [b for b in predictor.bins if b.rows >= min(30, self.rows / 20)] or predictor.bins

@@ -24,7 +24,7 @@ from dm_lib.profile.target import TargetStudy, study_target
 from dm_lib.project.building import Building
 from dm_lib.project.tables import Tables
 from dm_lib.store.catalog import Catalog, Entry
-from dm_lib.store.records import Design
+from dm_lib.store.records import Design, Source
 from dm_lib.store.snapshots import Snapshots
 
 
@@ -143,7 +143,9 @@ class Data:
             joined = with_split(table, self._files.path(split_file)).where(TRAINING)
             db.run(f"CREATE TEMP TABLE training AS FROM {joined.sql}")
             training = Relation("training", table.columns)
-            described, study = _study(db, _without(training, task.target, key), part(progress, 0.2, 1))
+            described, study = _study(
+                db, _without(training, task.target, key, *self.outcomes(source.id)), part(progress, 0.2, 1)
+            )
             sample = self._files.keep_table("designs", write_sample(db, training, folder / "sample.parquet"))
         design = Design(
             source=source.id,
@@ -172,7 +174,11 @@ class Data:
     def predictors(self, design: Design, realised: str | None = None) -> Relation:
         """The training rows, with only those columns that no role keeps out of a model."""
         roles = (design.task.target, design.key, design.settings.time, realised)
-        return _without(self.rows(design).where(TRAINING), *roles)
+        return _without(self.rows(design).where(TRAINING), *roles, *self.outcomes(design.source))
+
+    def outcomes(self, source: int) -> frozenset[str]:
+        """The columns that table steps made from what happened afterwards. No model may read them."""
+        return self._building.lineage(self._catalog.get(Source, source).body).outcomes
 
     def average_value(self, economics: Economics) -> float | None:
         """What an average response is worth. A value column gives it only once there are training rows."""

@@ -33,6 +33,7 @@ def recipe_file(project: Project, recipe: Recipe) -> RecipeFile:
         key=design.key,
         population=design.population.formula if design.population else "",
         steps=recipe.steps,
+        layout=recipe.layout,
     )
 
 
@@ -60,8 +61,10 @@ def load_recipe(project: Project, recipe: RecipeFile, progress: Progress = silen
     )
     if recipe.target:
         choice = replace(choice, target=target, positive=recipe.positive, key=recipe.key)
-    project.data.choose_target(replace(choice, population=recipe.population), part(progress, 0.5, 1))
-    project.preparation.save(recipe.steps)
+    if recipe.population is not None:
+        choice = replace(choice, population=recipe.population)
+    project.data.choose_target(choice, part(progress, 0.5, 1))
+    project.preparation.adopt(file=recipe)
 
 
 def beside(project: Project, design: Design) -> list[Column]:

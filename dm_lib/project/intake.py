@@ -85,6 +85,13 @@ class Schema:
         """The table steps that make the model's inputs from its root table."""
         return self.lineage.plan(self.target, [column.name for column in self.inputs])
 
+    @property
+    def sources(self) -> list[str]:
+        """The imported tables that those steps read."""
+        known = {each.name: each for each in self.lineage.family()}
+        read = (known[name] for _, step, _ in self.plan for name in step.tables)
+        return list(dict.fromkeys(each.name for table in read for each in table.family() if not each.dataset))
+
     def is_assembled(self, rows: Relation) -> bool:
         """Whether the rows are the model's table already, as shown by a column that only its steps add."""
         original = Relation("", self.lineage.root.columns)

@@ -123,12 +123,12 @@ class Modeling:
         ]
 
     def open_questions(self, candidate: Candidate) -> list[str]:
-        """The model's dominant inputs, until somebody says that they are known before the decision.
+        """The model's dominant or leaking inputs, until somebody says that they are known before the decision.
 
         One that was refused and then let back into the recipe is in question again.
         """
         settled = [n for n, a in self._preparation.answers.items() if a.body.known or _refuses(a, candidate)]
-        dominant = self._data.study(candidate.design).dominant
+        dominant = self._data.study(candidate.design).in_question
         return [name for name in dominant if name in candidate.run.body.inputs and name not in settled]
 
     def train(self, learners: Sequence[AnyLearner], progress: Progress = silent) -> Candidate:

@@ -11,7 +11,10 @@ from dm_lib.core.finding import Finding
 from dm_lib.core.table import Relation
 from dm_lib.core.versions import before_last
 from dm_lib.prepare.editing import covers, inserted, without_excluding
+from dm_lib.prepare.export import Layout
 from dm_lib.prepare.preview import Distribution, Preview, distributions, preview
+from dm_lib.prepare.recipe import refuse_mistyped
+from dm_lib.prepare.recipe_file import RecipeFile
 from dm_lib.prepare.registry import AnyStep
 from dm_lib.prepare.remedies import remedy
 from dm_lib.prepare.steps.exclude import Exclude
@@ -83,6 +86,7 @@ class Preparation:
             name for step in self.steps if isinstance(step, Exclude) and step.enabled for name in step.columns
         ]
         special = {self.realised_column: "value", design.settings.time: "time", design.key: "key"}
+        special |= dict.fromkeys(self._data.outcomes(design.source), "outcome")
         roles = dict.fromkeys(self.predictors(design).names, "input") | dict.fromkeys(excluded, "excluded")
         return roles | {name: role for name, role in special.items() if name} | {design.task.target: "target"}
 
@@ -121,13 +125,20 @@ class Preparation:
     ) -> list[Distribution | None]:
         return _distributions(tuple(steps), self._sample(), before, after)
 
-    def save(self, steps: Sequence[AnyStep], edited: bool = True) -> None:
+    def check(self, steps: Sequence[AnyStep]) -> None:
+        """Refuse typed steps that cannot be fitted, or that name a column which is nowhere."""
+        rows = self._data.rows(self._data.require_design().body)
+        refuse_mistyped(steps, (step.unknown for step in self.preview(steps).steps), rows)
+
+    def save(self, steps: Sequence[AnyStep], edited: bool = True, layout: Layout | None = None) -> None:
         """Make these steps the recipe, unless somebody has saved another since this one was read."""
         design, seen = self._data.require_design(), self.recipe
         with self._catalog.transaction() as records:
             if self.recipe != seen:
                 raise UserError("Somebody else has just changed the recipe. Look at it, then edit it again.")
-            recipe = Recipe(design.id, tuple(steps), edited)
+            recipe = Recipe(
+                design.id, tuple(steps), edited, layout or (seen.body.layout if seen else Layout())
+            )
             if not seen or seen.body != recipe:
                 records.append(recipe)
 
@@ -135,9 +146,9 @@ class Preparation:
         self.save(inserted(self.steps, step))
 
     def adopt(
-        self, exclude: Sequence[str] = (), keep: Sequence[str] = (), given: Sequence[AnyStep] | None = None
+        self, exclude: Sequence[str] = (), keep: Sequence[str] = (), file: RecipeFile | None = None
     ) -> None:
-        """Save a recipe with nobody at the page: the given one, one edited for this target, or the suggestion.
+        """Save a recipe with nobody at the page: the file's, one edited for this target, or the suggestion.
 
         Columns in `exclude` are left out as well, and those in `keep` are let back in.
         """
@@ -147,12 +158,16 @@ class Preparation:
         same_task = [
             r.body for r in self.versions if self._catalog.get(Design, r.body.design).body.task == design.task
         ]
-        if own := given is None and bool(same_task) and same_task[-1].edited:
+        given = file.steps if file else None
+        if given is None and same_task and same_task[-1].edited:
             given = same_task[-1].steps
         steps = list(self.suggestion(without=unwanted) if given is None else given)
         if unwanted and (step := Exclude(tuple(unwanted), reason="Excluded on request.")) not in steps:
             steps.insert(0, step)
-        self.save(without_excluding(steps, kept), edited=own)
+        steps = without_excluding(steps, kept)
+        if given is not None:
+            self.check(steps)
+        self.save(steps, edited=given is not None, layout=file.layout if file else None)
 
     def answer(self, column: str, known: bool) -> None:
         """Record whether a column is known before the decision. One that is not leaves the recipe."""

@@ -66,7 +66,7 @@ def training_notes(project: Project, candidate: Candidate) -> list[str]:
     excluded = [step for step in candidate.recipe.steps if isinstance(step, Exclude) and step.enabled]
     return [
         f"Predicting whether “{task.target}” is “{task.positive}”. {design_text(candidate.design)}",
-        *["The recipe that was edited on the Preparation page still applies."] * candidate.recipe.edited,
+        *["Following your own recipe, and not the suggested one."] * candidate.recipe.edited,
         *(f"{step.describe()}. {step.reason}".strip() for step in excluded),
         *map(question, project.modeling.open_questions(candidate)),
         *([warning.text] if warning else []),

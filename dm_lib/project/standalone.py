@@ -17,7 +17,7 @@ from dm_lib.model.task import two_classes
 from dm_lib.prepare.dataset import assemble
 from dm_lib.prepare.export import is_sampled, laid_out, training_rows
 from dm_lib.prepare.population import eligible, population_of
-from dm_lib.prepare.recipe import fit_recipe
+from dm_lib.prepare.recipe import fit_recipe, refuse_mistyped
 from dm_lib.prepare.recipe_file import RecipeFile
 from dm_lib.prepare.table_step import Setting
 
@@ -53,6 +53,7 @@ def prepare_file(
         progress(0.4, "Fitting the recipe")
         predictors = Relation(rows.sql, tuple(column for column in rows.columns if column not in beside))
         prepared = fit_recipe(db, recipe.steps, predictors, has_target=bool(recipe.target))
+        refuse_mistyped(recipe.steps, (step.unknown for step in prepared.steps), rows)
         progress(0.7, "Writing the rows")
         result = training_rows(prepared, rows, beside, sampled=True)
         written = write_rows(
@@ -67,7 +68,9 @@ def _as_training(db: Db, recipe: RecipeFile, rows: Relation, beside: list[Column
     outcome = two_classes(db, rows, target, recipe.positive).outcome(rows) if target else "0::DOUBLE"
     identity = f"coalesce({sql.name(beside[0].name)}::VARCHAR, {ROW}::VARCHAR)" if recipe.key else ROW
     working = f"{outcome} AS {OUTCOME}, (hash({identity}) >> 32)::BIGINT AS {DRAW}"
-    wanted = f"{eligible(population_of(recipe.population, rows, target), rows)} AND {OUTCOME} IS NOT NULL"
+    wanted = (
+        f"{eligible(population_of(recipe.population or '', rows, target), rows)} AND {OUTCOME} IS NOT NULL"
+    )
     everyone = Relation(f"(SELECT *, {working} FROM {rows.sql})", rows.columns)
     # Every step's query would repeat the test, so it is left out where it would stop no row.
     return (

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import msgspec
 
+from dm_lib.core.errors import UserError
 from dm_lib.core.progress import Progress, part
 from dm_lib.core.sandbox import save_result
 from dm_lib.ingest.options import ReadOptions
@@ -107,8 +108,13 @@ class BuildTable(Work, frozen=True):
 
     name: str
     dataset: Dataset
+    seen: int | None
+    """The version that was edited, or None for a new table."""
 
     def run(self, project: Project, progress: Progress) -> None:
+        latest = project.tables.sources.get(project.tables.spelled(self.name))
+        if (latest and latest.id) != self.seen:
+            raise UserError(f"Somebody else has just changed “{self.name}”. Look at it, then edit it again.")
         project.building.build(self.name, self.dataset, part(progress, 0, 0.7))
         project.tables.describe(self.name, part(progress, 0.7, 1))
 

@@ -34,7 +34,7 @@ def finishing_note(preview: Preview) -> Answer | None:
 def effect_text(step: StepPreview) -> str:
     """The rows and columns that a step affected."""
     before, after = ({column.name for column in side} for side in (step.before, step.after))
-    changed = sum(output.column.name in before for output in step.fit.transform.outputs)
+    changed = len(step.changed)
     effects = {
         f"gives {step.rows_after:,} training rows from {step.rows_before:,}": step.fit.keep,
         f"changes {count(changed, 'column')} in {step.rows_changed:,} of {step.rows_before:,} rows": step.rows_changed,
@@ -47,7 +47,12 @@ def effect_text(step: StepPreview) -> str:
 
 
 def skipped_text(step: StepPreview) -> str:
-    return " ".join(f"“{name}” {why}." for name, why in step.skipped.items())
+    """The named columns that the step could not use, other than those which an earlier step took away."""
+    causes = {
+        "There is no column {} at this step.": step.unknown,
+        "This step cannot use the type of {}.": step.unsuited,
+    }
+    return " ".join(cause.format(listing(names, last="or")) for cause, names in causes.items() if names)
 
 
 def table_effect_text(effect: Effect) -> str:
@@ -88,7 +93,8 @@ def _sheet(sheet: Sheet) -> Grid:
         Heading(title, "number" if figure else "text")
         for title, figure in zip(sheet.headings, numeric, strict=True)
     ]
-    return Grid(headings, sheet.rows, sheet.title)
+    rows = [[round(cell, 9) + 0 if isinstance(cell, float) else cell for cell in row] for row in sheet.rows]
+    return Grid(headings, rows, sheet.title)
 
 
 def _plot(plot: Plot) -> Chart:

@@ -15,6 +15,7 @@ from dm_lib.learn.split import SplitCounts, SplitSettings
 from dm_lib.model.task import Task
 from dm_lib.monitor.verdict import Delivered, Verdict
 from dm_lib.prepare.dataset import Dataset, Effect
+from dm_lib.prepare.export import Layout
 from dm_lib.prepare.population import Population
 from dm_lib.prepare.registry import AnyStep
 from dm_lib.prepare.steps.encode import Encode
@@ -89,6 +90,7 @@ class Recipe(Struct, frozen=True, tag="recipe"):
     steps: tuple[AnyStep, ...]
     edited: bool
     """Whether it is someone's own work, which a new suggestion must not replace."""
+    layout: Layout = Layout()
 
     @property
     def ignores_case(self) -> bool:

@@ -13,7 +13,11 @@ def remedies(project: Project, expanded: bool) -> None:
     if not (found := project.preparation.remedies()):
         return
     with st.expander(
-        f"{count(len(found), 'finding')} that a step can mend", expanded, icon=":material/build:"
+        f"{count(len(found), 'finding')} that a step can mend",
+        expanded,
+        icon=":material/build:",
+        key="remedies",
+        on_change="rerun",
     ):
         for finding, step in found[:_MOST_SHOWN]:
             with st.container(horizontal=True, vertical_alignment="center"):

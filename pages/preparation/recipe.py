@@ -49,7 +49,7 @@ def headline(project: Project, design: Design) -> None:
                 save(project, preparation.suggestion(), edited=False)
         elif preview:
             st.success(summary)
-    for column in project.data.study(design).dominant:
+    for column in project.data.study(design).in_question:
         answer = preparation.answers.get(column)
         if preview and column in preview.before.column_names and not (answer and answer.body.known):
             ask(project, column)
@@ -69,9 +69,12 @@ def render(project: Project) -> None:
     )
     with suppress(UserError):
         show_block(report.finishing_note(project.preparation.preview(steps)))
+    last = st.toggle(
+        "Add new steps at the end", help="Otherwise each goes where it meets its columns as it needs them."
+    )
     with st.container(horizontal=True):
         if kind := add_menus({group: [k for k in STEPS if k.group == group] for group in get_args(Group)}):
-            _edit(project, steps, place_for(steps, kind), kind)
+            _edit(project, steps, len(steps) if last else place_for(steps, kind), kind)
         if (earlier := project.preparation.previous) and st.button("Undo", icon=":material/undo:"):
             save(project, earlier.steps, earlier.edited)
         if steps != (suggested := project.preparation.suggestion()) and st.button("Reset to the suggestion"):
@@ -144,7 +147,7 @@ def _population(project: Project, design: Design) -> None:
 
 
 def _details(project: Project, steps: Sequence[AnyStep], n: int, step: StepPreview) -> None:
-    if step.skipped:
+    if step.unknown or step.unsuited:
         st.markdown(f":orange-badge[Passed over] {md(report.skipped_text(step))}")
     label = md(report.effect_text(step))
     with st.expander(label, type="compact", on_change="rerun", key=f"details {n} {steps[n]}") as drawer:
@@ -152,7 +155,7 @@ def _details(project: Project, steps: Sequence[AnyStep], n: int, step: StepPrevi
             return
         show(report.learned_section(step))
         touched = step.reads
-        read = [column.name for column in step.before if column.name in touched]
+        read = list(dict.fromkeys([*step.changed, *(c.name for c in step.before if c.name in touched)]))
         everything = [column.name for column in step.after] if step.fit.keep else []
         if not (read or everything):
             return
@@ -173,7 +176,7 @@ def _edit(project: Project, steps: tuple[AnyStep, ...], n: int, start: AnyStep |
 
     def check_and_save(step: AnyStep) -> None:
         tried = project.preparation.preview([*steps[:n], step]).steps[n]
-        if tried.skipped and not (tried.fit.learned or tried.fit.keep):
+        if (tried.unknown or tried.unsuited) and not (tried.fit.learned or tried.fit.keep):
             raise UserError(f"{report.skipped_text(tried)} Choose other columns.")
         save(project, (*steps[:n], step, *rest))
 

@@ -56,7 +56,7 @@ def _new(project: Project) -> None:
             with refusals():
                 if fold(name) in map(fold, names):
                     raise UserError(f"There is already a table “{name}”. Give the new one another name.")
-                jobs.start(project, BuildTable(name, Dataset(base)))
+                jobs.start(project, BuildTable(name, Dataset(base), None))
 
 
 def _steps(project: Project, name: str, build: Build) -> None:
@@ -83,14 +83,14 @@ def _steps(project: Project, name: str, build: Build) -> None:
         if kind := add_menus({"Add a table step": TABLE_STEPS}):
             _edit(project, name, build, len(dataset.steps), kind)
         if (earlier := project.building.previous(name)) and st.button("Undo", icon=":material/undo:"):
-            jobs.start(project, BuildTable(name, earlier))
+            jobs.start(project, BuildTable(name, earlier, project.tables.source(name).id))
         _use(project, name)
     st.markdown(f"**{count(table.rows, 'row')} and {count(len(table.columns), 'column')}**")
     paged_rows(f"built {name}", table)
 
 
 def _rebuild(project: Project, name: str, dataset: Dataset, steps: tuple[AnyTableStep, ...]) -> None:
-    jobs.start(project, BuildTable(name, replace(dataset, steps=steps)))
+    jobs.start(project, BuildTable(name, replace(dataset, steps=steps), project.tables.source(name).id))
 
 
 def _edit(

@@ -1,9 +1,11 @@
 """The Versions tab: earlier recipes, and recipes as files."""
 
 import streamlit as st
+from msgspec.structs import replace
 
 from dm_lib.core.words import count
 from dm_lib.prepare.recipe_file import RecipeFile
+from dm_lib.project.data import Choice
 from dm_lib.project.exchange import recipe_file
 from dm_lib.project.project import Project
 from dm_lib.project.work import LoadRecipe
@@ -37,9 +39,16 @@ def _history(project: Project) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         number = st.selectbox("Version", list(reversed(labels)), format_func=labels.__getitem__)
         recipe, current = versions[number].body, project.preparation.steps
-        if st.button("Restore", disabled=recipe.steps == current):
-            save(project, recipe.steps)
-        content = recipe_file(project, recipe).encode()
+        file, design = recipe_file(project, recipe), project.data.require_design().body
+        same_people = file.population == Choice.behind(design).population
+        if st.button(
+            "Restore", disabled=recipe.steps == current and same_people, help="Its steps and its population."
+        ):
+            if same_people:
+                save(project, recipe.steps)
+            else:
+                jobs.start(project, LoadRecipe(replace(file, tables={}, target=None)))
+        content = file.encode()
         transfers.download(
             "Download as a file", f"{project.name} recipe.yaml", lambda path: path.write_bytes(content)
         )

@@ -87,7 +87,7 @@ def check(step):
         result = fit_recipe(db, [step], everyone.where(f"{ROW} < 400"))
         fit, recipe = result.steps[0].fit, result.recipe
         assert fit.keep or fit.transform.outputs or fit.transform.drops, "the example does nothing"
-        assert not result.steps[0].skipped
+        assert not (result.steps[0].unknown or result.steps[0].unsuited)
         _held_out_rows_change_nothing(db, step, frame, recipe, db.rows(f"FROM {result.rows.sql}"))
         stored = msgspec.json.decode(msgspec.json.encode(recipe), type=FittedRecipe)
         assert stored == recipe

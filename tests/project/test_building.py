@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from dm_lib.core.errors import UserError
+from dm_lib.core.progress import silent
 from dm_lib.learn.registry import learners_named
 from dm_lib.prepare.dataset import Dataset
 from dm_lib.prepare.tables.aggregate import Aggregate
@@ -19,6 +20,7 @@ from dm_lib.prepare.tables.snapshot import Snapshot
 from dm_lib.project.data import Choice
 from dm_lib.project.intake import Delivery
 from dm_lib.project.project import Project
+from dm_lib.project.work import BuildTable
 from tests.support import customers, delivered, saved, scores_of
 
 EVERYONE = customers(1500)
@@ -35,6 +37,13 @@ def project_with(folder, tables, built, target="bought"):
     project.preparation.adopt()
     project.deployments.deploy(project.modeling.train(learners_named("logistic")))
     return project
+
+
+def generated_sales():
+    rng = np.random.default_rng(0)
+    ids = np.repeat(np.arange(600), rng.poisson(rng.gamma(1.5, 4, 600)))
+    days = pd.Timestamp("2025-01-01") + pd.to_timedelta(rng.integers(0, 540, len(ids)), "D")
+    return pd.DataFrame({"id": ids, "day": days, "amount": rng.integers(5, 90, len(ids))})
 
 
 def score(project, delivery, folder):
@@ -105,10 +114,7 @@ def test_a_built_table_can_feed_another_and_is_rebuilt_with_it(tmp_path):
 
 
 def test_transactions_are_scored_as_of_a_later_date_from_what_was_known_then(tmp_path):
-    rng = np.random.default_rng(0)
-    ids = np.repeat(np.arange(600), rng.poisson(rng.gamma(1.5, 4, 600)))
-    days = pd.Timestamp("2025-01-01") + pd.to_timedelta(rng.integers(0, 540, len(ids)), "D")
-    sales = pd.DataFrame({"id": ids, "day": days, "amount": rng.integers(5, 90, len(ids))})
+    sales = generated_sales()
     steps = (
         Snapshot("id", "day", (date(2025, 7, 1), date(2025, 12, 1), date(2026, 1, 1))),
         History("sales", "id", "day", amount="amount"),
@@ -126,3 +132,25 @@ def test_transactions_are_scored_as_of_a_later_date_from_what_was_known_then(tmp
     assert list(stored.sort_values("id").amount_total) == list(known.groupby("id").amount.sum())
     with pytest.raises(UserError, match="last transaction"):
         score(project, Delivery(None, as_of=date(2027, 1, 1)), tmp_path)
+
+
+def test_another_outcome_is_never_a_predictor(tmp_path):
+    steps = (
+        Snapshot("id", "day", (date(2025, 12, 1),)),
+        History("sales", "id", "day"),
+        Outcome("soon", "sales", "id", "day", days=30),
+        Compute("sooner", "SOON * 2"),
+        Compute("not_soon_at_all", "orders_90d * 2"),
+        Outcome("bought", "sales", "id", "day"),
+    )
+    project = project_with(tmp_path, {"sales": generated_sales()}, {"rfm": Dataset("sales", steps)})
+    inputs = project.modeling.selected.run.body.inputs
+    assert "not_soon_at_all" in inputs and not {"soon", "sooner"} & set(inputs)
+
+
+def test_an_edit_of_a_table_that_has_changed_since_is_refused(tmp_path):
+    project = project_with(tmp_path, {"people": EVERYONE}, {"t": Dataset("people")})
+    seen = project.tables.source("t").id
+    BuildTable("t", Dataset("people", (Compute("a", "1"),)), seen).run(project, silent)
+    with pytest.raises(UserError, match="Somebody else"):
+        BuildTable("t", Dataset("people", (Compute("b", "1"),)), seen).run(project, silent)

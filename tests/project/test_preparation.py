@@ -14,6 +14,7 @@ from dm_lib.prepare.sampling.simple import RandomSample
 from dm_lib.prepare.selection.filters import FilterColumns
 from dm_lib.prepare.steps.encode import Encode
 from dm_lib.prepare.steps.formula import Formula
+from dm_lib.prepare.steps.impute import Impute
 from dm_lib.project.exchange import export, load_recipe, recipe_file
 from dm_lib.project.project import Project
 from dm_lib.project.standalone import prepare_file
@@ -163,3 +164,34 @@ def test_parquet_read_in_place_gives_what_import_would(tmp_path, db):
     )
     assert opened.columns == imported.table.columns and "a.parquet" in opened.sql
     assert db.rows(f"FROM {opened.sql}") == db.rows(f"FROM {imported.table.numbered.sql}")
+
+
+@pytest.mark.parametrize(
+    "step", ["{type: exclude, columns: [agee]}", "{type: scale, columns: [spend, agee]}"]
+)
+def test_a_mistyped_column_in_a_recipe_file_is_refused_and_changes_nothing(tmp_path, step):
+    project = trained(tmp_path / "p", customers(), population="spend > 20")
+    before, recipe = (
+        project.preparation.recipe,
+        RecipeFile.decode(f"format: 1\nsteps: [{step}]".encode(), "a"),
+    )
+    with pytest.raises(UserError, match="Did you mean “age”"):
+        load_recipe(project, recipe)
+    assert project.preparation.recipe == before and not project.preparation.stale
+    with pytest.raises(UserError, match="Did you mean “age”"):
+        prepare_file(recipe, tmp_path / "p.csv", tmp_path / "out.csv", ReadOptions(), {})
+
+
+def test_a_loaded_recipe_is_the_users_own_and_keeps_its_layout_and_its_leak_in_question(tmp_path):
+    project = trained(tmp_path / "p", customers().assign(receipt=lambda f: f.bought == "yes"))
+    load_recipe(project, RecipeFile(format=1, layout=Layout(sort_by=("age",))))
+    recipe = project.preparation.recipe.body
+    assert recipe.edited and recipe_file(project, recipe).layout.sort_by == ("age",)
+    assert project.modeling.open_questions(project.modeling.train(learners_named("logistic"))) == ["receipt"]
+
+
+def test_a_step_reports_only_the_columns_that_it_changed(tmp_path):
+    project = trained(tmp_path / "p", customers())
+    step = project.preparation.preview([Impute(("spend", "age"))]).steps[0]
+    gaps = project.data.training_profile(project.data.design.body).column("age").missing
+    assert (step.changed, step.rows_changed) == (("age",), gaps)

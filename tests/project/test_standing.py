@@ -66,6 +66,8 @@ def test_edits_from_an_older_view_of_the_brief_are_merged(tmp_path):
     business.update(seen, glossary=(Term("a"), Term("b", "mine")), objectives=Objectives("old", "mine"))
     assert set(business.brief.glossary) == {Term("a", "theirs"), Term("b", "mine")}
     assert business.brief.objectives == Objectives("theirs", "mine")
+    business.update(seen, objectives=Objectives("also mine", "old"))
+    assert business.brief.objectives == Objectives("also mine\n\ntheirs", "mine")
 
 
 def test_training_waits_for_new_data_to_be_confirmed(tmp_path):

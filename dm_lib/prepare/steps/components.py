@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 
+from dm_lib.core.errors import UserError
 from dm_lib.core.params import Param
 from dm_lib.core.words import count, listing, percent
 from dm_lib.prepare.step import Fit, Plot, Stage, Step, Training
@@ -71,6 +72,8 @@ class Factors(Step, frozen=True, tag="factors"):
         with standardised(training, self.columns, 3, MOST_FACTORED) as space, warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # by then the loadings hardly move
             variances, axes = _axes(space)
+            if variances[0] < 1.001:
+                raise UserError("These columns do not move together, so they share no factor. Choose others.")
             wanted = min(self.factors or max(1, int((variances > 1).sum())), MOST_MADE, len(variances) - 1)
             # The fit depends only on the correlations, which these few rows share with the sample.
             root = axes * np.sqrt(variances[:, None] * len(variances))

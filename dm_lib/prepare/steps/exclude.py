@@ -26,6 +26,7 @@ class Exclude(Step, frozen=True, tag="exclude"):
         return f"Exclude {listing(self.columns)}"
 
     def fit(self, training: Training) -> Fit:
+        training.pick(self.columns, lambda _: True)  # notes any name that is unknown
         excluded = {fold(name) for name in self.columns}
         drops = tuple(
             name
