@@ -283,7 +283,12 @@ def _score_chart(batches: dict[str, BatchPoint]) -> Chart:
         .mark_bar(width=alt.RelativeBandSize(min(0.8, len(batches) / 10)))
         .encode(
             _batch_axis(list(batches)),
-            alt.Y("psi:Q", title="PSI of the score", axis=alt.Axis(tickCount=5)),
+            alt.Y(
+                "psi:Q",
+                title="PSI (square-root scale)",
+                scale=alt.Scale(type="sqrt"),
+                axis=alt.Axis(tickCount=5),
+            ),
             _legend("state", {"Stable": palette.MUTED, "Shifted": palette.BAD}),
             tooltip=[alt.Tooltip("batch:N", title="Batch"), alt.Tooltip("psi:Q", title="PSI", format=".3f")],
         )

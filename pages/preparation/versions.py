@@ -4,7 +4,7 @@ import streamlit as st
 from msgspec.structs import replace
 
 from dm_lib.core.words import count
-from dm_lib.prepare.recipe_file import RecipeFile
+from dm_lib.prepare.recipe_file import MAX_BYTES, RecipeFile
 from dm_lib.project.data import Choice
 from dm_lib.project.exchange import recipe_file
 from dm_lib.project.project import Project
@@ -21,7 +21,9 @@ def render(project: Project) -> None:
     st.caption(
         "It brings its table steps, target and population with it. The current recipe stays as a version."
     )
-    upload = st.file_uploader("Recipe", ["yaml", "yml"], label_visibility="collapsed")
+    upload = st.file_uploader(
+        "Recipe", ["yaml", "yml"], max_upload_size=MAX_BYTES // 10**6, label_visibility="collapsed"
+    )
     if upload:
         with refusals():
             loaded = RecipeFile.decode(upload.getvalue(), upload.name)

@@ -82,7 +82,9 @@ class History(TableStep, frozen=True, tag="history"):
         return True
 
     def describe(self) -> str:
-        return f"Add the history of each “{self.key}” in “{self.table}” before {self.fixed or f'“{self.cutoff}”'}"
+        cutoff = self.fixed or f"“{self.cutoff}”"
+        where = f", where {' '.join(self.condition.split())}" * bool(self.condition.strip())
+        return f"Add the history of each “{self.key}” in “{self.table}” before {cutoff}{where}"
 
     def apply(self, rows: Relation, setting: Setting) -> Applied:
         ledger = line_up(self, rows, setting)
