@@ -3,9 +3,7 @@
 from dataclasses import astuple, replace
 from itertools import compress, pairwise
 
-from dm_lib.core.db import Db
 from dm_lib.core.errors import unknown
-from dm_lib.core.table import Relation
 from dm_lib.core.words import count, listing, percent, series
 from dm_lib.profile import results
 from dm_lib.profile.bins import OTHER, value_text
@@ -20,10 +18,6 @@ LISTED = 20
 
 _ROWS = Heading("Rows", "integer")
 _NOTHING = Answer("There are no values to show.", "warning")
-
-
-def explore_section(db: Db, relation: Relation, view: View) -> Section:
-    return view_section(view, view.run(db, relation))
 
 
 def view_section(view: View, result: results.Result) -> Section:

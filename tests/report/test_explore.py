@@ -4,7 +4,7 @@ import pytest
 from dm_lib.core.errors import UserError
 from dm_lib.profile import views
 from dm_lib.profile.groups import Filter
-from dm_lib.report.explore import explore_section, predictor_section
+from dm_lib.report.explore import predictor_section, view_section
 from dm_lib.report.html import chart_svg
 from dm_lib.report.section import Answer, Chart, Grid
 from tests.profile.tables import DAY, FLAG, INTEGER, NUMBER, ODD_TABLES, TEXT, TIME, study
@@ -26,6 +26,10 @@ EXAMPLES = [
     views.Pivot(TEXT, DAY, NUMBER, "sum"),
     views.Pivot(FLAG, TIME, DAY, "count", filters=(Filter(TEXT, "contains", "'"),)),
 ]
+
+
+def explore_section(db, relation, view):
+    return view_section(view, view.run(db, relation))
 
 
 def test_every_view_has_an_example():
