@@ -56,12 +56,7 @@ def render(project: Project) -> None:
     # Each new batch gives the tabs a new key, and so brings its result to the front.
     front = "Batch" if project.monitoring.latest else "Score a new batch"
     key = f"deployment tab {live.id} {transfers.rounds('batch')}"
-    for tab, draw in zip(
-        st.tabs(list(tabs), default=front, on_change="rerun", key=key), tabs.values(), strict=True
-    ):
-        if tab.open:
-            with tab:
-                draw(project, live)
+    navigation.tabs(tabs, key, project, live, front=front)
 
 
 def _offer(project: Project, selected: Candidate) -> None:

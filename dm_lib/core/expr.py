@@ -158,6 +158,11 @@ def to_sql(expr: Expr, column: Callable[[str], str] = sql.name) -> str:
             return _balanced([sql.literal(constant), *products])
 
 
+def tidy_sql(name: str) -> str:
+    """A text column as levels are matched: in lower case, with no outer spaces."""
+    return to_sql(call("tidy", Ref(name)))
+
+
 def reads(expr: Expr) -> frozenset[str]:
     """The names of the columns that the expression needs."""
     match expr:

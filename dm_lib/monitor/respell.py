@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from dm_lib.core import sql
 from dm_lib.core.db import Db
-from dm_lib.core.expr import Lookup, Ref, call, to_sql
+from dm_lib.core.expr import Lookup, Ref, call, tidy_sql, to_sql
 from dm_lib.core.table import Relation
 from dm_lib.core.truth import NO, YES
 from dm_lib.monitor.reference import Reference
@@ -22,7 +22,7 @@ def respellings(db: Db, reference: Reference, rows: Relation) -> dict[str, dict[
         meant = _by_meaning(list(known.values()))
         if meant and (column := rows.find(frozen.name)) and column.type == "text":
             levels = db.rows(
-                f"SELECT DISTINCT lower(trim({column.sql})) AS v FROM {rows.sql} WHERE v NOTNULL LIMIT {_MOST_LEVELS}"
+                f"SELECT DISTINCT {tidy_sql(column.name)} AS v FROM {rows.sql} WHERE v NOTNULL LIMIT {_MOST_LEVELS}"
             )
             fresh = sorted(level for (level,) in levels if level not in known)
             changes = {new: old for new in fresh for meaning in _meanings(new) if (old := meant.get(meaning))}

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from dm_lib.core import sql
 from dm_lib.core.db import Db
+from dm_lib.core.expr import tidy_sql
 from dm_lib.core.table import ROW, Column, Relation, Table
 from dm_lib.monitor.evidently_report import SAMPLE_ROWS
 from dm_lib.monitor.reference import SCORE_COLUMN
@@ -15,8 +16,9 @@ def watched(
 ) -> Relation:
     """Those inputs that the rows have. A spelling that the model ignores is no drift either."""
     present = conform(rows, [column for column in inputs if rows.find(column.name)], carry)
-    tidied = [sql.name(column.name) for column in present.columns if ignore_case and column.type == "text"]
-    changes = f"REPLACE ({', '.join(f'lower(trim({name})) AS {name}' for name in tidied)})" if tidied else ""
+    texts = [column.name for column in present.columns if ignore_case and column.type == "text"]
+    tidied = ", ".join(f"{tidy_sql(name)} AS {sql.name(name)}" for name in texts)
+    changes = f"REPLACE ({tidied})" if tidied else ""
     return Relation(f"(SELECT * {changes} FROM {present.sql})", present.columns)
 
 

@@ -55,6 +55,10 @@ class Lineage:
             yield from parent.family()
 
     @property
+    def by_name(self) -> dict[str, "Lineage"]:
+        return {each.name: each for each in self.family()}
+
+    @property
     def dated(self) -> bool:
         """Whether any step behind this table looks back from a cut-off date."""
         return any(
@@ -102,7 +106,7 @@ def replay(
 ) -> tuple[Relation, tuple[str, ...]]:
     """The rows that a plan's steps make from the `imported` tables, which carry ROW; and their warnings."""
     warnings: list[str] = []
-    known = {each.name: each for each in lineage.family()}
+    known = lineage.by_name
 
     def table(name: str) -> Relation:
         return run(known[name], known[name].chain())

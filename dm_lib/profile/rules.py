@@ -8,7 +8,7 @@ from dm_lib.core.db import Db
 from dm_lib.core.errors import UserError
 from dm_lib.core.finding import Aspect, Finding
 from dm_lib.core.params import Param, Settings
-from dm_lib.core.table import SQL_TYPES, Column, Relation
+from dm_lib.core.table import Column, Relation
 from dm_lib.core.words import listing, number
 from dm_lib.profile.checks import rows_of
 
@@ -56,7 +56,7 @@ class Allowed(Settings, frozen=True, tag="allowed"):
 
     def breaches(self, column: Column) -> str:
         # As an integer, 1.7 would be rounded and would allow 2.
-        type_ = "DOUBLE" if column.numeric else SQL_TYPES[column.type]
+        type_ = "DOUBLE" if column.numeric else column.sql_type
         allowed = ", ".join(f"TRY_CAST({sql.literal(value)} AS {type_})" for value in self.values)
         return f"CASE WHEN NOT list_contains([{allowed}], v::{type_}) THEN n END"
 

@@ -25,10 +25,6 @@ class Deployments:
         self._modeling, self._evaluation = modeling, evaluation
 
     @property
-    def all(self) -> list[Entry[Deployment]]:
-        return self._catalog.all(Deployment)
-
-    @property
     def live(self) -> Entry[Deployment] | None:
         return self._catalog.latest(Deployment)
 

@@ -31,7 +31,7 @@ def recipe_file(project: Project, recipe: Recipe) -> RecipeFile:
         target=design.task.target,
         positive=design.task.positive,
         key=design.key,
-        population=design.population.formula if design.population else "",
+        population=Choice.behind(design).population,
         steps=recipe.steps,
         layout=recipe.layout,
     )

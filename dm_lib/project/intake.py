@@ -88,7 +88,7 @@ class Schema:
     @property
     def sources(self) -> list[str]:
         """The imported tables that those steps read."""
-        known = {each.name: each for each in self.lineage.family()}
+        known = self.lineage.by_name
         read = (known[name] for _, step, _ in self.plan for name in step.tables)
         return list(dict.fromkeys(each.name for table in read for each in table.family() if not each.dataset))
 

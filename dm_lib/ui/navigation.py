@@ -44,6 +44,18 @@ def button(page: str) -> None:
         st.switch_page(st.session_state["pages"][page])
 
 
+def tabs(
+    draws: Mapping[str, Callable[..., None]], key: str, *given: object, front: str | None = None
+) -> None:
+    """Tabs of which only the open one is drawn, by calling its function with what is `given`."""
+    for tab, draw in zip(
+        st.tabs(list(draws), default=front, on_change="rerun", key=key), draws.values(), strict=True
+    ):
+        if tab.open:
+            with tab:
+                draw(*given)
+
+
 def onward(page: str) -> None:
     """The link at the foot of a finished page."""
     st.divider()

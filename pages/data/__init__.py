@@ -41,10 +41,6 @@ def render(project: Project) -> None:
         "Load": load.render,
     }
     front = "Target" if design and (design.id > newest.id or design.body.name == name) else "Describe"
-    drawn = st.tabs(list(tabs), default=front, on_change="rerun", key=f"data tab {state}")
-    for tab, draw in zip(drawn, tabs.values(), strict=True):
-        if tab.open:
-            with tab:
-                draw(project, name)
+    navigation.tabs(tabs, f"data tab {state}", project, name, front=front)
     if design and not project.data.stale:
         navigation.onward("preparation")

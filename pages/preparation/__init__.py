@@ -1,7 +1,5 @@
 """Data preparation: the recipe, the tables that it starts from, and its ways out."""
 
-import streamlit as st
-
 from dm_lib.project.project import Project
 from dm_lib.project.work import ChooseTarget, LoadRecipe
 from dm_lib.ui import jobs, navigation
@@ -30,9 +28,6 @@ def render(project: Project) -> None:
         )
         tabs = {name: tabs[name] for name in ("Build a table", "Versions", "Sample size")}
     key = f"preparation tab {design.id if design else ''}"
-    for tab, draw in zip(st.tabs(list(tabs), on_change="rerun", key=key), tabs.values(), strict=True):
-        if tab.open:
-            with tab:
-                draw(project)
+    navigation.tabs(tabs, key, project)
     if project.preparation.recipe and not project.preparation.stale:
         navigation.onward("modeling")

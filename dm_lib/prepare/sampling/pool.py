@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dm_lib.core import sql
+from dm_lib.core.expr import tidy_sql
 from dm_lib.core.table import DRAW, OUTCOME, ROW, Column, Relation
 from dm_lib.core.words import count, percent
 from dm_lib.prepare.step import Training
@@ -65,7 +66,7 @@ def shuffle(
 
 def _matched(column: Column) -> str:
     name = sql.name(column.name)
-    return f"nullif(lower(trim({name})), '') AS {name}" if column.type == "text" else name
+    return f"nullif({tidy_sql(column.name)}, '') AS {name}" if column.type == "text" else name
 
 
 def _reordered(variable: Variable, order: np.ndarray) -> Variable:
