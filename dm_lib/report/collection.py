@@ -1,8 +1,10 @@
 """The collection report: what was loaded, how it was read, and where every line went."""
 
+from collections.abc import Mapping
+
 from dm_lib.core.words import count, listing, series
 from dm_lib.ingest.report import BUILT, CollectionReport, SetAside
-from dm_lib.report.section import Block, Findings, Grid, Heading, Section, Text
+from dm_lib.report.section import Answer, Block, Findings, Grid, Heading, Section, Text
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "vertical bars", " ": "spaces"}
 
@@ -43,6 +45,22 @@ def collection_section(report: CollectionReport) -> Section:
         rows = [(_lines(item), item.reason.capitalize(), item.text) for item in report.set_aside]
         blocks.append(Grid([Heading("Lines"), Heading("Reason"), Heading("Text")], rows, "Set aside"))
     return Section("Collection report", blocks)
+
+
+def sources_section(reports: Mapping[str, CollectionReport]) -> Section:
+    """Each imported table, by name. It counts the lines that were set aside, and quotes none."""
+    rows = [
+        (name, r.source, r.format, r.rows, len(r.columns), r.lines.set_aside if r.lines else None)
+        for name, r in reports.items()
+    ]
+    headings = [Heading("Table"), Heading("Source"), Heading("Format"), Heading("Rows", "integer")]
+    headings += [Heading("Columns", "integer"), Heading("Lines set aside", "integer")]
+    total = count(sum(report.rows for report in reports.values()), "row")
+    answer = Answer(f"{count(len(reports), 'table was', 'tables were')} loaded, with {total} in all.")
+    blocks: list[Block] = [answer, Grid(headings, rows)]
+    if findings := [finding for report in reports.values() for finding in report.findings]:
+        blocks.append(Findings(findings))
+    return Section("Collect initial data", blocks)
 
 
 def readings_grid(report: CollectionReport) -> Grid:

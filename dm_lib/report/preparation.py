@@ -1,17 +1,42 @@
 """What a recipe's steps learned, and what they did to the training rows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import altair as alt
 
 from dm_lib.core.words import count, listing, series
 from dm_lib.prepare.dataset import Effect
+from dm_lib.prepare.export import Layout
 from dm_lib.prepare.preview import Distribution, Preview, StepPreview
 from dm_lib.prepare.recipe import FINISHING
 from dm_lib.prepare.step import Plot, Sheet
 from dm_lib.report.explore import view_section
 from dm_lib.report.palette import CONTRAST, MAIN
 from dm_lib.report.section import Answer, Block, Chart, Charts, Grid, Heading, Section
+
+
+class Decision(NamedTuple):
+    action: str
+    reason: str
+    effect: str
+
+
+def decisions_grid(decisions: Sequence[Decision], title: str = "") -> Grid:
+    rows = [each._replace(reason=each.reason or "None given") for each in decisions]
+    return Grid([Heading("Step"), Heading("Reason"), Heading("Effect")], rows, title)
+
+
+def roles_grid(by_role: Mapping[str, Sequence[str]]) -> Grid:
+    rows = [(role.capitalize(), len(names), series(names, most=40)) for role, names in by_role.items()]
+    return Grid([Heading("Role"), Heading("Columns", "integer"), Heading("Names")], rows)
+
+
+def layout_text(layout: Layout) -> str:
+    columns = f"{listing(layout.first)} first" if layout.first else "its columns in the recipe’s order"
+    rows = f"sorted by {listing(layout.sort_by)}" if layout.sort_by else "in their original order"
+    direction = ", highest first" if layout.sort_by and layout.descending else ""
+    return f"Exported for another tool, the prepared table has {columns}, and its rows {rows}{direction}."
 
 
 def recipe_answer(preview: Preview, candidates: Sequence[str]) -> str:

@@ -92,3 +92,8 @@ class Section:
 
     title: str
     blocks: Sequence[Block]
+
+
+def missing(what: str, remedy: str) -> Answer:
+    """What a report shows in place of a part that nobody has made yet."""
+    return Answer(f"Missing: {what}. {remedy}", "warning")

@@ -1,0 +1,107 @@
+"""A project as chapters, with a section for each CRISP-DM task, and the documents that are made of them.
+
+A chapter holds summaries only, since reviewers read it who may not see customer rows.
+"""
+
+from collections.abc import Callable, Sequence
+from datetime import date
+
+from dm_lib.core.errors import UserError
+from dm_lib.project.phases import business, data, later, preparation
+from dm_lib.project.project import Project
+from dm_lib.project.status import Phase, standings
+from dm_lib.report.document import Chapter, Document
+from dm_lib.report.section import Answer, Block, Grid, Heading, Section, Text
+
+TITLES: dict[Phase, str] = {
+    "business": "Business understanding",
+    "data": "Data understanding",
+    "preparation": "Data preparation",
+    "modeling": "Modeling",
+    "evaluation": "Evaluation",
+    "deployment": "Deployment",
+}
+
+Part = Callable[[Project], list[Section]]
+
+
+def _tasks(titles: Sequence[str], part: Part) -> Part:
+    """A part that says under its titles why it cannot be built, so that the rest of a report stands."""
+
+    def built(project: Project) -> list[Section]:
+        try:
+            return part(project)
+        except UserError as refusal:
+            return [Section(title, [Answer(str(refusal), "warning")]) for title in titles]
+
+    return built
+
+
+def _task(title: str, blocks: Callable[[Project], list[Block]]) -> Part:
+    return _tasks([title], lambda project: [Section(title, blocks(project))])
+
+
+_PARTS: dict[Phase, tuple[Part, ...]] = {
+    "business": (
+        _task("Determine business objectives", business.objectives),
+        _task("Assess situation", business.situation),
+        _task("Determine data mining goals", business.goals),
+        _task("Produce project plan", business.plan),
+    ),
+    "data": (
+        _task("Collect initial data", data.collect),
+        _task("Describe data", data.describe),
+        _task("Verify data quality", data.verify),
+        _task("Explore data", data.explore),
+    ),
+    "preparation": (
+        _task("Select data", preparation.select),
+        _task("Clean data", preparation.clean),
+        _task("Construct data", preparation.construct),
+        _task("Integrate data", preparation.integrate),
+        _task("Format data", preparation.format_data),
+    ),
+    "modeling": (_tasks(later.MODELING, later.modeling),),
+    "evaluation": (_tasks(["Evaluate results"], later.evaluation), _tasks(["Review process"], later.process)),
+    "deployment": (_tasks(later.DEPLOYMENT, later.deployment),),
+}
+
+
+def chapter(project: Project, phase: Phase) -> list[Section]:
+    return [section for part in _PARTS[phase] for section in part(project)]
+
+
+def full_report(project: Project) -> Document:
+    opening = Chapter("Summary", [*_findings(project), _standing(project)])
+    chapters = [Chapter(title, chapter(project, phase)) for phase, title in TITLES.items()]
+    return Document(project.name, _subtitle(project, "Project report"), [opening, *chapters])
+
+
+def summary(project: Project) -> Document:
+    chapters = [Chapter("Summary", _findings(project))]
+    return Document(project.name, _subtitle(project, "Summary"), chapters, one_page=True)
+
+
+def tables(project: Project) -> Document:
+    """The selected model's lift and profit tables."""
+    project.modeling.require_selected()
+    title = "Lift and profit tables"
+    return Document(project.name, _subtitle(project, title), [Chapter(title, later.tables(project))])
+
+
+def _findings(project: Project) -> list[Section]:
+    objective = project.business.brief.objectives.objective.strip()
+    aim = [Section("Objective", [Text(objective)])] if objective else []
+    return [*aim, *_tasks(["Decision"], later.summary)(project)]
+
+
+def _standing(project: Project) -> Section:
+    rows = [(TITLES[each.phase], each.state.capitalize(), each.summary) for each in standings(project)]
+    return Section(
+        "Where the project stands", [Grid([Heading("Phase"), Heading("State"), Heading("Note")], rows)]
+    )
+
+
+def _subtitle(project: Project, kind: str) -> str:
+    today = date.today()
+    return f"{kind}, {today.day} {today:%B %Y}" + ". The data is generated." * project.is_demo

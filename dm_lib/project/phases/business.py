@@ -1,0 +1,44 @@
+"""Business understanding, from the brief."""
+
+from datetime import date
+
+from dm_lib.plan.schedule import schedule
+from dm_lib.project import sections
+from dm_lib.project.project import Project
+from dm_lib.report.brief import economics_figures, goal_blocks, listed, objectives_blocks, situation_blocks
+from dm_lib.report.business import plan_section
+from dm_lib.report.section import Block, missing
+
+
+def objectives(project: Project) -> list[Block]:
+    return objectives_blocks(project.business.brief)
+
+
+def situation(project: Project) -> list[Block]:
+    brief = project.business.brief
+    if not brief.economics:
+        absent = missing("the cost-benefit analysis", "State the costs and the value on the Business page.")
+        return [absent, *situation_blocks(brief)]
+    analysis = sections.cost_benefit(project).blocks
+    return [
+        sections.break_even(project),
+        economics_figures(brief.economics),
+        *analysis,
+        *situation_blocks(brief),
+    ]
+
+
+def goals(project: Project) -> list[Block]:
+    design = project.data.design
+    task = f"The task is to predict “{design.body.task.target}”." if design else None
+    return goal_blocks(project.business.brief, task)
+
+
+def plan(project: Project) -> list[Block]:
+    brief = project.business.brief
+    if not brief.steps:
+        return [missing("the project plan", "Add its steps on the Business page, or start from a template.")]
+    return [
+        *plan_section(schedule(brief.steps), brief.start or date.today()).blocks,
+        listed(brief.steps, "Steps"),
+    ]

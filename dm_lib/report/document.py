@@ -1,0 +1,26 @@
+"""What every report writer is given: chapters of sections."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dm_lib.report.section import Section
+
+
+@dataclass(frozen=True)
+class Chapter:
+    title: str
+    sections: Sequence[Section]
+
+
+@dataclass(frozen=True)
+class Document:
+    """With `one_page`, it has no cover, contents or chapter titles, and fits one page or one slide."""
+
+    title: str
+    subtitle: str
+    chapters: Sequence[Chapter]
+    one_page: bool = False
+
+    @property
+    def sections(self) -> list[Section]:
+        return [section for chapter in self.chapters for section in chapter.sections]
