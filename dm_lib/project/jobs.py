@@ -16,6 +16,7 @@ from typing import Literal
 import msgspec
 from filelock import FileLock, Timeout
 
+from dm_lib.access.actor import Actor
 from dm_lib.core.errors import UserError
 from dm_lib.core.files import replacing
 from dm_lib.core.resources import PACKAGE
@@ -44,8 +45,8 @@ class Status(msgspec.Struct, frozen=True):
 class Job:
     """The latest job of one kind in a project. Each kind runs one at a time."""
 
-    def __init__(self, project: Path, kind: str) -> None:
-        self.project, self.kind = project, kind
+    def __init__(self, project: Path, kind: str, actor: Actor) -> None:
+        self.project, self.kind, self.actor = project, kind, actor
         self.folder = project / "jobs" / kind
         self.alive = FileLock(self.folder / "alive.lock")
         self.log = self.folder / "log.txt"
@@ -78,10 +79,12 @@ class Job:
         return self._cancel.exists()
 
     def cancel(self) -> None:
+        self.actor.require_analyst("cancel work")
         self._cancel.touch()
 
     def dismiss(self) -> None:
         """Forget a job that has ended."""
+        self.actor.require_analyst("dismiss work")
         if not self.active:
             self._status.unlink(missing_ok=True)
 
@@ -90,7 +93,8 @@ class Job:
             draft.write_bytes(msgspec.json.encode(status))
 
     def start(self, title: str, request: bytes) -> None:
-        """Hand the request to a new worker through a pipe, so that a password in it touches no disk."""
+        """Hand the actor and the request to a new worker through a pipe, so that no password touches a disk."""
+        self.actor.require_analyst("start work")
         self.folder.mkdir(parents=True, exist_ok=True)
         with FileLock(self.folder / "start.lock"):
             if self.active:
@@ -108,7 +112,8 @@ class Job:
                 env=os.environ | {"PYTHONPATH": path},
                 start_new_session=True,
             )
-        threading.Thread(target=worker.communicate, args=[request], daemon=True).start()
+        lines = msgspec.json.encode(self.actor) + b"\n" + request
+        threading.Thread(target=worker.communicate, args=[lines], daemon=True).start()
 
     def _read(self) -> Status | None:
         # Windows refuses to open a file in the instant that it is being replaced.
@@ -123,11 +128,11 @@ class Job:
 
 
 class Jobs:
-    def __init__(self, project: Path) -> None:
-        self._project = project
+    def __init__(self, project: Path, actor: Actor) -> None:
+        self._project, self._actor = project, actor
 
     def __getitem__(self, kind: str) -> Job:
-        return Job(self._project, kind)
+        return Job(self._project, kind, self._actor)
 
     def running(self) -> list[Status]:
         with suppress(FileNotFoundError):

@@ -3,8 +3,13 @@
 import os
 import re
 import time
+from collections.abc import Callable
+from copy import copy
+from functools import wraps
 from pathlib import Path
+from typing import Concatenate, ParamSpec, TypeVar
 
+from dm_lib.access.actor import Actor, local
 from dm_lib.core.errors import UserError, unknown
 from dm_lib.project.building import Building
 from dm_lib.project.business import Business
@@ -19,22 +24,38 @@ from dm_lib.project.scoring import Scoring
 from dm_lib.project.tables import Tables
 from dm_lib.store.catalog import FILE_NAME, Catalog
 from dm_lib.store.records import Demo
+from dm_lib.store.sealed import Sealed
 from dm_lib.store.snapshots import Snapshots
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 _LONGEST_NAME = 60
 _OWN_FILES = {"project.lock"}
 
 
 class Project:
-    """The project as it stood when opened, plus its own changes. Open it again to see other people's."""
+    """The project as it stood when opened, plus its own changes. Open it again to see other people's.
 
-    def __init__(self, folder: Path) -> None:
+    For a reviewer, the catalog takes only opinions, no job starts, and the files that hold rows are sealed.
+    Only `evaluation`, whose results are all aggregates, and functions marked `summary` can read them.
+    """
+
+    def __init__(self, folder: Path, actor: Actor | None = None) -> None:
         if not is_project(folder):
             raise UserError(f"“{folder}” is not a project. Check the path, or import a file to create it.")
-        self.folder, self.opened = folder.resolve(), time.time()
-        catalog = self.catalog = Catalog(self.folder)
-        files = self.files = Snapshots(self.folder)
-        self.jobs = Jobs(self.folder)
+        self.folder, self.opened, self.actor = folder.resolve(), time.time(), actor or local()
+        self.catalog = Catalog(self.folder, self.actor)
+        self.jobs = Jobs(self.folder, self.actor)
+        self._unsealed: Project | None = None
+        self._assemble(Snapshots(self.folder))
+        if not self.actor.may_edit:
+            self._unsealed = copy(self)
+            self._assemble(Sealed(self.folder, self.actor))
+            self.evaluation: Evaluation = self._unsealed.evaluation
+
+    def _assemble(self, files: Snapshots) -> None:
+        catalog, self.files = self.catalog, files
         self.business = Business(catalog)
         self.tables = Tables(catalog, files)
         self.building = Building(catalog, files, self.tables)
@@ -47,14 +68,15 @@ class Project:
         self.monitoring = Monitoring(catalog, files, self.modeling, self.scoring, self.deployments)
 
     @classmethod
-    def open(cls, name_or_path: str, create: bool = False) -> "Project":
+    def open(cls, name_or_path: str, create: bool = False, actor: Actor | None = None) -> "Project":
         """The project at a path, or of a name under `home()`."""
         folder = locate(name_or_path)
         if create and not is_project(folder):
+            (actor or local()).require_analyst("create a project")
             _create(folder)
         if folder.parent == home() and not folder.exists():
             raise unknown("project", name_or_path, [path.name for path in projects()])
-        return cls(folder)
+        return cls(folder, actor)
 
     @property
     def name(self) -> str:
@@ -63,6 +85,16 @@ class Project:
     @property
     def is_demo(self) -> bool:
         return self.catalog.latest(Demo) is not None
+
+
+def summary(build: Callable[Concatenate[Project, P], T]) -> Callable[Concatenate[Project, P], T]:
+    """Mark a function that reads rows only to aggregate them, so that it works for a reviewer too."""
+
+    @wraps(build)
+    def built(project: Project, /, *args: P.args, **options: P.kwargs) -> T:
+        return build(project._unsealed or project, *args, **options)
+
+    return built
 
 
 def home() -> Path:

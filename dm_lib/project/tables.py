@@ -1,6 +1,7 @@
 """A project's imported tables: their versions, their profiles and what users note about them."""
 
 import filecmp
+import os
 import re
 from collections.abc import Callable
 from functools import partial
@@ -59,7 +60,13 @@ class Tables:
     ) -> Entry[Source]:
         """Read a file into a new table, or into the next version of the table with this name."""
         chosen = table_name(path) if name is None else name
+        path = self.permitted(path)
         return self._add(chosen, lambda folder: read_file(path, folder, options or ReadOptions(), progress))
+
+    def permitted(self, path: Path) -> Path:
+        """The file to read for this path, if it is an upload or within the actor's reach."""
+        uploaded = Path(os.path.realpath(path)).is_relative_to(self._files.folder / "scratch")
+        return path if uploaded else self._catalog.actor.file(path)
 
     def import_database(
         self,
@@ -72,6 +79,7 @@ class Tables:
         progress: Progress = silent,
     ) -> Entry[Source]:
         """Read a database's table or query. The password is used, and never stored."""
+        address = self._catalog.actor.database(address)
         read = partial(read_database, address, table=table, query=query, password=password, progress=progress)
         return self._add(name or table or "query", partial(read, options=options or ReadOptions()))
 

@@ -1,4 +1,7 @@
-"""The process that carries out one job: `python -m dm_lib.project.worker PROJECT KIND < REQUEST`."""
+"""The process that carries out one job: `python -m dm_lib.project.worker PROJECT KIND`.
+
+Standard input holds the actor on its first line, and then the request.
+"""
 
 import os
 import sys
@@ -11,6 +14,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from dm_lib.access.actor import Actor
 from dm_lib.core.errors import explain
 from dm_lib.project.jobs import Job, Status
 from dm_lib.project.project import Project
@@ -50,7 +54,7 @@ def work(job: Job, request: AnyWork) -> None:
         job.report(status)
         threading.Thread(target=stop_if_stuck, daemon=True).start()
         try:
-            request.run(Project(job.project), progress)
+            request.run(Project(job.project, job.actor), progress)
             end = replace(status, state="done", share=1.0, message="Done")
         except CancelledError:
             end = replace(status, state="cancelled", message="Cancelled.")
@@ -64,4 +68,6 @@ def work(job: Job, request: AnyWork) -> None:
 
 
 if __name__ == "__main__":
-    work(Job(Path(sys.argv[1]), sys.argv[2]), msgspec.json.decode(sys.stdin.buffer.read(), type=AnyWork))
+    actor = msgspec.json.decode(sys.stdin.buffer.readline(), type=Actor)
+    asked = msgspec.json.decode(sys.stdin.buffer.read(), type=AnyWork)
+    work(Job(Path(sys.argv[1]), sys.argv[2], actor), asked)

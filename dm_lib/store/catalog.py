@@ -4,9 +4,8 @@ Nothing is updated or deleted. The current recipe is the latest recipe record, o
 versions, and the journal as a whole is the project's history.
 """
 
-import getpass
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,6 +15,7 @@ import duckdb
 import msgspec
 from filelock import FileLock, Timeout
 
+from dm_lib.access.actor import Actor, local
 from dm_lib.core import sql
 from dm_lib.core.db import Db, connect
 from dm_lib.core.errors import UserError
@@ -28,6 +28,10 @@ _PATIENCE_SECONDS = 30
 _Row = tuple[Any, ...]  # id, kind, recorded, author, body
 R = TypeVar("R", bound=msgspec.Struct)
 R_co = TypeVar("R_co", bound=msgspec.Struct, covariant=True)
+
+
+class Opinion(msgspec.Struct, frozen=True):
+    """The only kind of record that a reviewer may add."""
 
 
 @dataclass(frozen=True)
@@ -43,8 +47,8 @@ class Entry(Generic[R_co]):
 class Catalog:
     """The journal as of the last read or write, so that one page or command sees one state."""
 
-    def __init__(self, folder: Path) -> None:
-        self._file = folder / FILE_NAME
+    def __init__(self, folder: Path, actor: Actor | None = None) -> None:
+        self._file, self.actor = folder / FILE_NAME, actor or local()
         self._rows: list[_Row] = []
         self._decoded: dict[int, Entry[Any]] = {}
         with self._open() as db:
@@ -96,9 +100,11 @@ class Catalog:
             self._catch_up(db)
             records: list[msgspec.Struct] = []
             yield records
+            if not all(isinstance(record, Opinion) for record in records):
+                self.actor.require_analyst("change the project")
             now = datetime.now(UTC).replace(tzinfo=None)
             rows: list[_Row] = [
-                (id, _kind(type(record)), now, _author(), msgspec.json.encode(record).decode())
+                (id, _kind(type(record)), now, self.actor.name, msgspec.json.encode(record).decode())
                 for id, record in enumerate(records, len(self._rows) + 1)
             ]
             if rows:
@@ -137,9 +143,3 @@ def _locked(folder: Path) -> Iterator[None]:
 
 def _kind(record: type[msgspec.Struct]) -> str:
     return str(record.__struct_config__.tag)
-
-
-def _author() -> str:
-    with suppress(OSError, KeyError):  # a container's user may have no name
-        return getpass.getuser()
-    return ""

@@ -10,6 +10,7 @@ import streamlit as st
 from dm_lib.core.errors import UserError
 from dm_lib.project.project import Project, is_project, named, projects
 from dm_lib.project.work import BuildDemo
+from dm_lib.ui import viewing
 from dm_lib.ui.messages import md, refusals
 
 
@@ -40,6 +41,7 @@ def picker() -> None:
             new_project_form("sidebar")
             demo_button("secondary")
     project = st.session_state["project"] = Project(known[name])
+    viewing.follow(project)
     if project.is_demo:
         st.sidebar.caption("This is the demo: a made-up business with generated data.")
 
@@ -81,7 +83,7 @@ def _unused(name: str) -> str:
 def _switch(name: str, go_home: bool = False) -> None:
     if go_home:
         st.switch_page(st.session_state["pages"]["home"], query_params={"project": name})
-    st.query_params["project"] = name
+    st.query_params.from_dict({"project": name})
     st.rerun()
 
 
