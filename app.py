@@ -1,12 +1,21 @@
 """DM Workbench: `streamlit run app.py`, or `dm app` from anywhere."""
 
-import streamlit as st
+import sys
+from collections.abc import Callable
 
-from dm_lib.ui import navigation, projects
+import streamlit as st
+from starlette.middleware import Middleware
+
+from dm_lib.core.errors import UserError
+from dm_lib.project.project import Project
+from dm_lib.project.status import Phase
+from dm_lib.ui import navigation, projects, sharing
+from dm_lib.ui.gate.doors import door_for
+from dm_lib.ui.gate.middleware import Gate
 from dm_lib.ui.messages import guarded
 from pages import business, data, deployment, evaluation, home, modeling, preparation
 
-PHASES = {
+PHASES: dict[Phase, Callable[[Project], None]] = {
     "business": business.render,
     "data": data.render,
     "preparation": preparation.render,
@@ -15,15 +24,27 @@ PHASES = {
     "deployment": deployment.render,
 }
 
+try:
+    DOOR = door_for(st.get_option("server.address"))
+except UserError as refusal:
+    sys.exit(f"Error: {refusal}")
+
 
 def main() -> None:
     # Without an icon of its own, Streamlit would fetch one for the browser tab from the internet.
     st.set_page_config(page_icon=navigation.ICON, layout="wide")
     page = navigation.pages(home.render, PHASES)
     with guarded():
-        projects.picker()
-        page.run()
+        actor = sharing.visitor(DOOR)
+        with guarded():
+            projects.picker(actor)
+            page.run()
+        with st.sidebar:
+            if project := projects.current():
+                sharing.link(project, page, DOOR)
+            if DOOR:
+                sharing.account(actor)
 
 
 # A function as the entry point makes every deep link pass through `main`.
-app = st.App(main)
+app = st.App(main, secrets=DOOR.secrets if DOOR else None, middleware=[Middleware(Gate, DOOR)])

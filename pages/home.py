@@ -33,6 +33,9 @@ def render() -> None:
 
 def _welcome() -> None:
     st.markdown("Find out **whom to contact**, **what it will earn**, and **whether that is still true**.")
+    if not projects.actor().may_edit:
+        st.info("There is nothing to review yet. Projects appear here once an analyst has made one.")
+        return
     demo, own = st.columns(2)
     with demo, st.card("See a finished project", icon=":material/storefront:", height="stretch"):
         st.markdown(

@@ -43,7 +43,7 @@ class Actor(Struct, frozen=True):
         if not self.reach.folder:
             raise UserError("This server reads no files by path. Upload the file.")
         folder = Path(self.reach.folder).resolve()
-        real = Path(os.path.realpath(folder / path))  # unlike `resolve`, it accepts a loop of links
+        real = real_path(folder / path)
         if not real.is_relative_to(folder):
             raise UserError(f"“{path}” leads outside “{folder}”. Put the file in that folder, or upload it.")
         return real
@@ -58,6 +58,11 @@ class Actor(Struct, frozen=True):
                 "This server connects only to the databases in its settings. Choose one of those."
             )
         return self.reach.databases[address]
+
+
+def real_path(path: Path) -> Path:
+    """The path with every link followed. Unlike `Path.resolve`, it does not fail on a loop of links."""
+    return Path(os.path.realpath(path))
 
 
 def local() -> Actor:

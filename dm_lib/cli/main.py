@@ -6,7 +6,7 @@ import sys
 import click
 
 from dm_lib import __version__
-from dm_lib.cli import app, data, deployment, modeling, preparation
+from dm_lib.cli import access, app, data, deployment, modeling, preparation
 from dm_lib.cli.terminal import say
 from dm_lib.core.errors import explain
 
@@ -21,7 +21,7 @@ def dm() -> None:
 
 
 for command in (
-    *(app.app, app.demo),
+    *(app.app, app.demo, access.access),
     *(data.import_, data.query, data.profile),
     *(preparation.recipe, preparation.prepare),
     *(modeling.train, modeling.lift),

@@ -1,6 +1,5 @@
 """A project: one folder, with a namespace for each phase."""
 
-import os
 import re
 import time
 from collections.abc import Callable
@@ -11,6 +10,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from dm_lib.access.actor import Actor, local
 from dm_lib.core.errors import UserError, unknown
+from dm_lib.core.resources import home
 from dm_lib.project.building import Building
 from dm_lib.project.business import Business
 from dm_lib.project.data import Data
@@ -38,7 +38,7 @@ class Project:
     """The project as it stood when opened, plus its own changes. Open it again to see other people's.
 
     For a reviewer, the catalog takes only opinions, no job starts, and the files that hold rows are sealed.
-    Only `evaluation`, whose results are all aggregates, and functions marked `summary` can read them.
+    Only `evaluation`, whose results are all aggregates, and functions marked `aggregating` can read them.
     """
 
     def __init__(self, folder: Path, actor: Actor | None = None) -> None:
@@ -87,7 +87,7 @@ class Project:
         return self.catalog.latest(Demo) is not None
 
 
-def summary(build: Callable[Concatenate[Project, P], T]) -> Callable[Concatenate[Project, P], T]:
+def aggregating(build: Callable[Concatenate[Project, P], T]) -> Callable[Concatenate[Project, P], T]:
     """Mark a function that reads rows only to aggregate them, so that it works for a reviewer too."""
 
     @wraps(build)
@@ -95,10 +95,6 @@ def summary(build: Callable[Concatenate[Project, P], T]) -> Callable[Concatenate
         return build(project._unsealed or project, *args, **options)
 
     return built
-
-
-def home() -> Path:
-    return Path(os.environ.get("DM_HOME") or "~/dm-workbench").expanduser().resolve()
 
 
 def is_project(folder: Path) -> bool:

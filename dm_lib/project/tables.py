@@ -1,7 +1,6 @@
 """A project's imported tables: their versions, their profiles and what users note about them."""
 
 import filecmp
-import os
 import re
 from collections.abc import Callable
 from functools import partial
@@ -10,6 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from dm_lib.access.actor import real_path
 from dm_lib.core.db import connect
 from dm_lib.core.errors import UserError, unknown
 from dm_lib.core.progress import Progress, silent
@@ -65,7 +65,7 @@ class Tables:
 
     def permitted(self, path: Path) -> Path:
         """The file to read for this path, if it is an upload or within the actor's reach."""
-        uploaded = Path(os.path.realpath(path)).is_relative_to(self._files.folder / "scratch")
+        uploaded = real_path(path).is_relative_to(self._files.folder / "scratch")
         return path if uploaded else self._catalog.actor.file(path)
 
     def import_database(

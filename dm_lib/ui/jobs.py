@@ -18,7 +18,7 @@ def start(project: Project, work: Work) -> None:
 
 def ensure(project: Project, work: Work) -> None:
     """Start work that a page cannot do without, unless it is running or has just failed."""
-    if not watch(project, type(work)):
+    if not watch(project, type(work)) and project.actor.may_edit:
         status = work.job(project).status
         if not status or status.state == "done":
             start(project, work)
@@ -33,7 +33,7 @@ def watch(project: Project, *kinds: type[Work]) -> bool:
         if status and (status.active or status.ended > project.opened):
             _progress(job)
             running = True
-        elif status and status.state != "done":
+        elif status and status.state != "done" and project.actor.may_edit:
             with st.container(horizontal=True, vertical_alignment="center"):
                 show = st.error if status.state == "failed" else st.info
                 show(md(status.message), title=f"{status.title} did not finish")
@@ -49,4 +49,5 @@ def _progress(job: Job) -> None:
     with st.container(horizontal=True, vertical_alignment="center", border=True):
         doing = "Cancelling" if job.cancelled else status.message
         st.progress(min(1.0, max(0.0, status.share)), f"**{status.title}** · {md(doing)}")
-        st.button("Cancel", key=f"cancel {job.kind}", on_click=job.cancel)
+        if job.actor.may_edit:
+            st.button("Cancel", key=f"cancel {job.kind}", on_click=job.cancel)

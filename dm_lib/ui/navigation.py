@@ -5,9 +5,12 @@ from functools import partial
 
 import streamlit as st
 
-from dm_lib.project.project import Project
+from dm_lib.project.chapters import TITLES, chapter
+from dm_lib.project.project import Project, aggregating
+from dm_lib.project.status import Phase
 from dm_lib.ui import projects
 from dm_lib.ui.messages import md
+from dm_lib.ui.sections import show
 
 ICON = (
     '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16"><circle cx="8" cy="8" r="6" fill="none" '
@@ -24,13 +27,13 @@ PAGES = {
 }
 
 
-def pages(home: Callable[[], None], phases: Mapping[str, Callable[[Project], None]]) -> st.Page:
+def pages(home: Callable[[], None], phases: Mapping[Phase, Callable[[Project], None]]) -> st.Page:
     """Draw the menu, and return the page that the address asks for."""
     made = {"home": st.Page(home, title="Home", icon=PAGES["home"][1], url_path="home", default=True)}
     for name, render in phases.items():
         title, icon = PAGES[name]
-        made[name] = st.Page(partial(_phase, title, render), title=title, icon=icon, url_path=name)
-    st.session_state["pages"] = made
+        made[name] = st.Page(partial(_phase, name, render), title=title, icon=icon, url_path=name)
+    st.session_state["pages"], st.session_state["open tab"] = made, None
     return st.navigation(list(made.values()))
 
 
@@ -48,12 +51,20 @@ def tabs(
     draws: Mapping[str, Callable[..., None]], key: str, *given: object, front: str | None = None
 ) -> None:
     """Tabs of which only the open one is drawn, by calling its function with what is `given`."""
-    for tab, draw in zip(
-        st.tabs(list(draws), default=front, on_change="rerun", key=key), draws.values(), strict=True
-    ):
+    if st.query_params.get("tab") in draws:
+        st.session_state[key] = st.query_params.pop("tab")
+    made = st.tabs(list(draws), default=front, on_change="rerun", key=key)
+    for tab, (name, draw) in zip(made, draws.items(), strict=True):
         if tab.open:
+            st.session_state["open tab"] = open_tab() or name
             with tab:
                 draw(*given)
+
+
+def open_tab() -> str | None:
+    """The outermost tab that this run of the page has drawn."""
+    name: str | None = st.session_state.get("open tab")
+    return name
 
 
 def onward(page: str) -> None:
@@ -68,9 +79,12 @@ def first(advice: str, page: str) -> None:
     link(page, f"Go to {PAGES[page][0]}")
 
 
-def _phase(title: str, render: Callable[[Project], None]) -> None:
-    st.title(title, anchor=False)
-    if project := projects.current():
+def _phase(phase: Phase, render: Callable[[Project], None]) -> None:
+    st.title(TITLES[phase], anchor=False)
+    if not (project := projects.current()):
+        first("There is no project yet.", "home")
+    elif project.actor.may_edit or phase == "evaluation":
         render(project)
     else:
-        first("There is no project yet. Create one, or build the demo.", "home")
+        sections = aggregating(chapter)(project, phase)
+        tabs({section.title: partial(show, section) for section in sections}, f"chapter {phase}")

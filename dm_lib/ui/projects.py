@@ -7,6 +7,7 @@ from typing import Literal
 
 import streamlit as st
 
+from dm_lib.access.actor import Actor
 from dm_lib.core.errors import UserError
 from dm_lib.project.project import Project, is_project, named, projects
 from dm_lib.project.work import BuildDemo
@@ -19,7 +20,12 @@ def current() -> Project | None:
     return project
 
 
-def picker() -> None:
+def actor() -> Actor:
+    known: Actor = st.session_state["actor"]
+    return known
+
+
+def picker(visitor: Actor) -> None:
     """Draw the sidebar, and open the chosen project afresh for this run of the page."""
     known = _known()
     wishes = (st.query_params.get("project"), st.session_state.get("project name"), *known)
@@ -29,6 +35,7 @@ def picker() -> None:
     if name != st.session_state.get("project name"):
         _forget_forms()
     st.session_state["project"], st.session_state["project name"] = None, name
+    st.session_state["actor"] = visitor
     if name is None:
         return
     if st.query_params.get("project") != name:
@@ -37,10 +44,11 @@ def picker() -> None:
         names = sorted(known, key=str.lower)
         if (chosen := st.selectbox("Project", names, names.index(name), key=f"picker {name}")) != name:
             _switch(chosen)
-        with st.popover("New project", icon=":material/add:", width="stretch", key=f"new {name}"):
-            new_project_form("sidebar")
-            demo_button("secondary")
-    project = st.session_state["project"] = Project(known[name])
+        if visitor.may_edit:
+            with st.popover("New project", icon=":material/add:", width="stretch", key=f"new {name}"):
+                new_project_form("sidebar")
+                demo_button("secondary")
+    project = st.session_state["project"] = Project(known[name], visitor)
     viewing.follow(project)
     if project.is_demo:
         st.sidebar.caption("This is the demo: a made-up business with generated data.")
@@ -53,14 +61,18 @@ def new_project_form(place: str) -> None:
             with refusals():
                 if is_project(named(name)):
                     raise UserError(f"There is already a project “{name}”. Pick it, or give another name.")
-                _switch(Project.open(str(named(name)), create=True).name, go_home=True)
+                _switch(_create(name).name, go_home=True)
 
 
 def demo_button(style: Literal["primary", "secondary"]) -> None:
     if st.button("Build the demo", type=style, key=f"demo {style}"):
-        project = Project.open(str(named(_unused("Mail-order demo"))), create=True)
+        project = _create(_unused("Mail-order demo"))
         BuildDemo().start(project)
         _switch(project.name, go_home=True)
+
+
+def _create(name: str) -> Project:
+    return Project.open(str(named(name)), create=True, actor=actor())
 
 
 def _known() -> dict[str, Path]:

@@ -1,5 +1,6 @@
 """Files coming in through the browser, and going out."""
 
+import os
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -10,6 +11,7 @@ import streamlit as st
 from dm_lib.core.errors import UserError
 from dm_lib.ingest.read import SUFFIXES
 from dm_lib.project.project import Project
+from dm_lib.ui.messages import md
 
 
 def file_chooser(project: Project, key: str, label: str) -> Path | None:
@@ -17,12 +19,7 @@ def file_chooser(project: Project, key: str, label: str) -> Path | None:
     key = f"{key} {rounds(key)}"
     upload = st.file_uploader(label, type=SUFFIXES, key=f"{key} upload")
     if upload is None:
-        with st.expander("Or give the path of a large file on this machine", type="compact"):
-            # Windows puts quotation marks round a copied path.
-            typed = st.text_input("Path", key=f"{key} path").strip().strip('"')
-        if typed and not Path(typed).expanduser().is_file():
-            raise UserError(f"There is no file “{typed}”. Check the path.")
-        return Path(typed).expanduser().resolve() if typed else None
+        return _by_path(project, key)
     staged: Path | None = st.session_state.get(upload.file_id)
     if not (staged and staged.exists()):
         staged = st.session_state[upload.file_id] = project.files.new_scratch() / (
@@ -30,6 +27,22 @@ def file_chooser(project: Project, key: str, label: str) -> Path | None:
         )
         staged.write_bytes(upload.getbuffer())
     return staged
+
+
+def _by_path(project: Project, key: str) -> Path | None:
+    reach = project.actor.reach
+    if reach and not reach.folder:
+        return None
+    place = f"in “{reach.folder}” on the server" if reach else "on this machine"
+    with st.expander(md(f"Or give the path of a large file {place}"), type="compact"):
+        # Windows puts quotation marks round a copied path.
+        typed = st.text_input("Path", key=f"{key} path").strip().strip('"')
+    if not typed:
+        return None
+    path = project.actor.file(Path(os.path.expanduser(typed)))  # noqa: PTH111 - pathlib fails on “~nobody”
+    if not path.is_file():
+        raise UserError(f"There is no file “{typed}”. Check the path.")
+    return path.resolve()
 
 
 def identity(path: Path) -> str:

@@ -42,14 +42,22 @@ def _from_file(project: Project) -> bool:
 
 
 def _from_database(project: Project) -> bool:
+    reach = project.actor.reach
+    if reach and not reach.databases:
+        st.info("No database is set up on this server. Whoever runs it can add one to its settings.")
+        return False
     with st.form("connection", border=False):
         left, right = st.columns([3, 1])
         example = "postgresql://user@host/database or sqlite:///path/to/file.db"
-        address = left.text_input("Address", placeholder=example).strip()
+        if reach:
+            address = left.selectbox("Database", list(reach.databases))
+        else:
+            address = left.text_input("Address", placeholder=example).strip()
+        url = project.actor.database(address)
         password = right.text_input("Password", type="password", help="It is used, and never stored.") or None
         if st.form_submit_button("Connect"):
             st.session_state.pop("database tables", None)
-            st.session_state["database tables"] = list_tables(address, password)
+            st.session_state["database tables"] = list_tables(url, password)
     if not address or (tables := st.session_state.get("database tables")) is None:
         return False
     table = st.selectbox(
@@ -60,7 +68,7 @@ def _from_database(project: Project) -> bool:
         return True
 
     def read(folder: Path, options: ReadOptions) -> Imported:
-        chosen = partial(read_database, address, folder, table=table, query=query, password=password)
+        chosen = partial(read_database, url, folder, table=table, query=query, password=password)
         return chosen(options=options, limit=_PREVIEW_ROWS)
 
     if decided := _decide(
