@@ -4,6 +4,7 @@ A chapter holds summaries only, since reviewers read it who may not see customer
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import date
 
 from dm_lib.core.errors import UserError
@@ -11,7 +12,7 @@ from dm_lib.project.phases import business, data, later, preparation
 from dm_lib.project.project import Project
 from dm_lib.project.status import Phase, standings
 from dm_lib.report.document import Chapter, Document
-from dm_lib.report.section import Answer, Block, Grid, Heading, Section, Text
+from dm_lib.report.section import Answer, Block, Grid, Heading, Section
 
 TITLES: dict[Phase, str] = {
     "business": "Business understanding",
@@ -65,6 +66,7 @@ _PARTS: dict[Phase, tuple[Part, ...]] = {
     "evaluation": (_tasks(["Evaluate results"], later.evaluation), _tasks(["Review process"], later.process)),
     "deployment": (_tasks(later.DEPLOYMENT, later.deployment),),
 }
+_decision = _tasks(["Decision"], later.summary)
 
 
 def chapter(project: Project, phase: Phase) -> list[Section]:
@@ -72,27 +74,27 @@ def chapter(project: Project, phase: Phase) -> list[Section]:
 
 
 def full_report(project: Project) -> Document:
-    opening = Chapter("Summary", [*_findings(project), _standing(project)])
+    opening = Chapter("Summary", [*_decision(project), _standing(project)])
     chapters = [Chapter(title, chapter(project, phase)) for phase, title in TITLES.items()]
-    return Document(project.name, _subtitle(project, "Project report"), [opening, *chapters])
+    return _document(project, "Project report", [opening, *chapters])
 
 
 def summary(project: Project) -> Document:
-    chapters = [Chapter("Summary", _findings(project))]
-    return Document(project.name, _subtitle(project, "Summary"), chapters, one_page=True)
+    """The decision, and any alarm that the live model has raised since."""
+    alarms = [
+        Answer(f"The live model needs action. {s.summary}", "bad")
+        for s in standings(project)
+        if s.state == "alarm"
+    ]
+    sections = _decision(project) + [Section("Since deployment", alarms)] * bool(alarms)
+    return replace(_document(project, "Summary", [Chapter("Summary", sections)]), one_page=True)
 
 
 def tables(project: Project) -> Document:
     """The selected model's lift and profit tables."""
     project.modeling.require_selected()
     title = "Lift and profit tables"
-    return Document(project.name, _subtitle(project, title), [Chapter(title, later.tables(project))])
-
-
-def _findings(project: Project) -> list[Section]:
-    objective = project.business.brief.objectives.objective.strip()
-    aim = [Section("Objective", [Text(objective)])] if objective else []
-    return [*aim, *_tasks(["Decision"], later.summary)(project)]
+    return _document(project, title, [Chapter(title, later.tables(project))])
 
 
 def _standing(project: Project) -> Section:
@@ -102,6 +104,7 @@ def _standing(project: Project) -> Section:
     )
 
 
-def _subtitle(project: Project, kind: str) -> str:
+def _document(project: Project, kind: str, chapters: list[Chapter]) -> Document:
     today = date.today()
-    return f"{kind}, {today.day} {today:%B %Y}" + ". The data is generated." * project.is_demo
+    subtitle = f"{kind}, {today.day} {today:%B %Y}" + " (generated data)" * project.is_demo
+    return Document(project.name, subtitle, chapters, project.business.brief.objectives.objective.strip())

@@ -68,7 +68,7 @@ def plan_section(slots: list[Slot], start: date) -> Section:
         alt.Chart({"values": bars}, height=alt.Step(30))
         .mark_bar(cornerRadius=3)
         .encode(
-            x=alt.X("start:T", title="Date", axis={"format": "%d %b", "grid": True}),
+            x=alt.X("start:T", title="Date", axis={"format": "%d %b", "grid": True, "tickCount": 8}),
             x2="end:T",
             y=alt.Y("step:N", sort=None, title=None, axis={"labelLimit": 260}),
             color=alt.Color("path:N", scale=paths, title=None, legend={"orient": "bottom"}),

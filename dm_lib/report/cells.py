@@ -43,6 +43,11 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(" ", text)
 
 
+def plain_lines(text: str) -> str:
+    """Like `printable`, but line breaks stay."""
+    return "\n".join(map(printable, text.splitlines()))
+
+
 def is_numeric(style: Style) -> bool:
     """Whether cells line up on the right."""
     return style not in ("text", "spark")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dm_lib.report.section import Section
+from dm_lib.report.section import Section, is_missing
 
 
 @dataclass(frozen=True)
@@ -19,8 +19,15 @@ class Document:
     title: str
     subtitle: str
     chapters: Sequence[Chapter]
+    purpose: str = ""
+    """What the project is for, which stands under the title."""
     one_page: bool = False
 
     @property
     def sections(self) -> list[Section]:
         return [section for chapter in self.chapters for section in chapter.sections]
+
+    @property
+    def incomplete(self) -> list[str]:
+        """The titles of the sections that show a part as missing."""
+        return [section.title for section in self.sections if any(map(is_missing, section.blocks))]

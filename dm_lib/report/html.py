@@ -5,13 +5,15 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from importlib.resources import files
 from itertools import starmap
-from typing import Any
+from pathlib import Path
 
 from dm_lib.core.finding import Finding
 from dm_lib.profile.bins import date_text
 from dm_lib.profile.summary import ColumnProfile, Profile
 from dm_lib.report import describe, palette
-from dm_lib.report.cells import cell_text, explained, heights, is_numeric, printable
+from dm_lib.report.cells import cell_text, explained, heights, is_numeric
+from dm_lib.report.document import Document
+from dm_lib.report.pictures import chart_svg
 from dm_lib.report.section import (
     Answer,
     Block,
@@ -26,21 +28,36 @@ from dm_lib.report.section import (
     Text,
 )
 
+Parts = Sequence[tuple[str, str]]
+"""Each section's title and HTML."""
+
 CARD_LEVELS = 6
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
-_INK = "#737d88"  # a chart is an image, so one grey has to read on light and dark pages
-_GUIDE = {"labelColor": _INK, "titleColor": _INK, "labelFontSize": 12, "titleFontSize": 12}
-_CHART_THEME = {
-    "background": "transparent",
-    "view": {"stroke": None},
-    "axis": {**_GUIDE, "gridColor": _INK, "gridOpacity": 0.2, "domainColor": _INK, "tickColor": _INK},
-    "legend": _GUIDE,
-}
 
 
 def as_html(title: str, sections: Iterable[Section]) -> str:
     return _page(title, [(section.title, _blocks(section)) for section in sections])
+
+
+def write_html(document: Document, path: Path) -> None:
+    path.write_text(_document(document), encoding="utf-8")
+
+
+def _document(document: Document) -> str:
+    purpose = f'<p class="text">{escape(document.purpose)}</p>'
+    if document.one_page:
+        body = _sections("s", [(section.title, _blocks(section)) for section in document.sections])
+        return _frame(document.title, document.subtitle, purpose, body)
+    contents, chapters = [], []
+    for n, chapter in enumerate(document.chapters):
+        parts = [(section.title, _blocks(section)) for section in chapter.sections]
+        contents.append(
+            f'<div><a href="#c{n}"><b>{escape(chapter.title)}</b></a>{_links(f"c{n}s", parts)}</div>'
+        )
+        chapters.append(f'<h1 id="c{n}">{escape(chapter.title)}</h1>\n{_sections(f"c{n}s", parts)}')
+    nav = f'<nav class="contents" aria-label="Contents">{"".join(contents)}</nav>'
+    return _frame(document.title, document.subtitle, purpose + nav, "\n".join(chapters))
 
 
 def profile_html(title: str, profile: Profile, extra_findings: Iterable[Finding] = ()) -> str:
@@ -53,12 +70,22 @@ def profile_html(title: str, profile: Profile, extra_findings: Iterable[Finding]
     return _page(title, [*((section.title, _blocks(section)) for section in sections), ("Columns", cards)])
 
 
-def _page(title: str, parts: Sequence[tuple[str, str]]) -> str:
-    links = "".join(f'<a href="#s{i}">{escape(name)}</a>' for i, (name, _) in enumerate(parts))
-    body = "\n".join(
-        f'<section id="s{i}"><h2>{escape(name)}</h2>\n{html}</section>'
+def _page(title: str, parts: Parts) -> str:
+    return _frame(title, "DM Workbench", f"<nav>{_links('s', parts)}</nav>", _sections("s", parts))
+
+
+def _links(prefix: str, parts: Parts) -> str:
+    return "".join(f'<a href="#{prefix}{i}">{escape(name)}</a>' for i, (name, _) in enumerate(parts))
+
+
+def _sections(prefix: str, parts: Parts) -> str:
+    return "\n".join(
+        f'<section id="{prefix}{i}"><h2>{escape(name)}</h2>\n{html}</section>'
         for i, (name, html) in enumerate(parts)
     )
+
+
+def _frame(title: str, subtitle: str, opening: str, body: str) -> str:
     return f"""<!doctype html>
 <html lang="en">
 <head>
@@ -72,7 +99,7 @@ def _page(title: str, parts: Sequence[tuple[str, str]]) -> str:
 {files("dm_lib.report").joinpath("html.css").read_text("utf-8")}</style>
 </head>
 <body>
-<header><p class="quiet">DM Workbench</p><h1>{escape(title)}</h1><nav>{links}</nav></header>
+<header><p class="quiet">{escape(subtitle)}</p><h1>{escape(title)}</h1>{opening}</header>
 <main>
 {body}
 </main>
@@ -153,25 +180,6 @@ def _chart(chart: Chart, width: int) -> str:
     caption = f'<figcaption class="quiet">{escape(chart.caption)}</figcaption>' if chart.caption else ""
     title = escape(chart.title)
     return f'<figure><h3>{title}</h3><img alt="{title}" src="{source}">{caption}</figure>'
-
-
-def chart_svg(chart: Chart, width: int = 720) -> str:
-    """The chart as an image, `width` wide unless it has a width of its own."""
-    import vl_convert
-
-    spec = _printable(chart.chart.to_dict())
-    if ("mark" in spec or "layer" in spec) and not isinstance(spec.get("width"), int):
-        spec["width"] = width
-    return vl_convert.vegalite_to_svg(spec, config=_CHART_THEME, allowed_base_urls=[])
-
-
-def _printable(spec: Any) -> Any:
-    """One control character in a label makes the converter abort the whole process."""
-    if isinstance(spec, dict):
-        return {key: _printable(value) for key, value in spec.items()}
-    if isinstance(spec, list):
-        return [_printable(value) for value in spec]
-    return printable(spec) if isinstance(spec, str) else spec
 
 
 def _finding(finding: Finding, explanation: str) -> str:

@@ -97,3 +97,7 @@ class Section:
 def missing(what: str, remedy: str) -> Answer:
     """What a report shows in place of a part that nobody has made yet."""
     return Answer(f"Missing: {what}. {remedy}", "warning")
+
+
+def is_missing(block: Block) -> bool:
+    return isinstance(block, Answer | Text) and block.text.startswith("Missing")

@@ -75,8 +75,9 @@ def explore(project: Project) -> list[Block]:
     pins = [
         (table, pin) for table in project.tables.sources for pin in project.tables.annotations(table).pins
     ]
-    blocks += [block for table, pin in pins for block in _pinned(project, table, pin)]
-    return blocks if pins else [*blocks, Text("No chart is pinned. Pin some on the Data page.", quiet=True)]
+    if not pins:
+        return [*blocks, Text("No chart is pinned. Pin some on the Data page.", quiet=True)]
+    return blocks + [block for table, pin in pins for block in _pinned(project, table, pin)]
 
 
 def _pinned(project: Project, table: str, pin: Pin) -> list[Block]:

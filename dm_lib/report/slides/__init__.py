@@ -1,0 +1,1 @@
+"""A document as editable slides: what goes where, and then the drawing."""

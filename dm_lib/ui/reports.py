@@ -1,0 +1,57 @@
+"""The downloads of a project's reports. None is built until its button is clicked."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import streamlit as st
+
+from dm_lib.project import chapters
+from dm_lib.project.project import Project
+from dm_lib.report.document import Document
+from dm_lib.report.formats import FORMATS, write_report
+from dm_lib.ui import transfers
+from dm_lib.ui.messages import md
+
+Build = Callable[[Project], Document]
+
+_READABLE = (".pdf", ".pptx", ".html")
+
+
+def downloads(project: Project) -> None:
+    summary, full, tables = st.columns(3, border=True)
+    with summary:
+        _heading(
+            "One-page summary", "The decision, its figures and the success criteria, for whoever decides."
+        )
+        _buttons(project, "summary", chapters.summary, _READABLE)
+    with full:
+        _heading("Full report", "A section for each CRISP-DM task. What is not done yet is shown as missing.")
+        _buttons(project, "report", chapters.full_report, _READABLE)
+    with tables:
+        _heading("Lift and profit tables", "The selected model’s figures, as numbers to calculate with.")
+        if project.modeling.selected:
+            _buttons(project, "tables", chapters.tables, (".xlsx",))
+        else:
+            st.markdown("Train a model first.")
+    st.caption(
+        "Each file is made when you click, which takes a few seconds. None holds customer rows or keys."
+    )
+    for obstacle in filter(None, (each.obstacle for each in FORMATS.values())):
+        st.caption(md(obstacle))
+
+
+def _heading(title: str, purpose: str) -> None:
+    st.subheader(title, anchor=False)
+    st.caption(purpose)
+
+
+def _buttons(project: Project, name: str, build: Build, suffixes: tuple[str, ...]) -> None:
+    for suffix in suffixes:
+        if not FORMATS[suffix].obstacle:
+            label = f"{name.capitalize()} as {FORMATS[suffix].name}"
+            transfers.download(label, f"{project.name} {name}{suffix}", partial(_write, project, build))
+
+
+def _write(project: Project, build: Build, path: Path) -> None:
+    write_report(build(Project(project.folder)), path)
