@@ -9,7 +9,7 @@ from datetime import date
 
 from dm_lib.core.errors import UserError
 from dm_lib.project.phases import business, data, later, preparation
-from dm_lib.project.project import Project
+from dm_lib.project.project import Project, aggregating
 from dm_lib.project.status import Phase, standings
 from dm_lib.report.document import Chapter, Document
 from dm_lib.report.section import Answer, Block, Grid, Heading, Section
@@ -69,27 +69,31 @@ _PARTS: dict[Phase, tuple[Part, ...]] = {
 _decision = _tasks(["Decision"], later.summary)
 
 
+@aggregating
 def chapter(project: Project, phase: Phase) -> list[Section]:
     return [section for part in _PARTS[phase] for section in part(project)]
 
 
+@aggregating
 def full_report(project: Project) -> Document:
     opening = Chapter("Summary", [*_decision(project), _standing(project)])
     chapters = [Chapter(title, chapter(project, phase)) for phase, title in TITLES.items()]
     return _document(project, "Project report", [opening, *chapters])
 
 
+@aggregating
 def summary(project: Project) -> Document:
-    """The decision, and any alarm that the live model has raised since."""
+    """The decision, under any alarm that the live model has raised since."""
     alarms = [
         Answer(f"The live model needs action. {s.summary}", "bad")
         for s in standings(project)
         if s.state == "alarm"
     ]
-    sections = _decision(project) + [Section("Since deployment", alarms)] * bool(alarms)
+    sections = [Section("Monitoring", alarms)] * bool(alarms) + _decision(project)
     return replace(_document(project, "Summary", [Chapter("Summary", sections)]), one_page=True)
 
 
+@aggregating
 def tables(project: Project) -> Document:
     """The selected model's lift and profit tables."""
     project.modeling.require_selected()

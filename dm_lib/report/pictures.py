@@ -35,15 +35,25 @@ def chart_svg(chart: Chart, width: int = 720) -> str:
     return _svg(json.dumps(_spec(chart, width)), *_SCREEN)
 
 
-def picture(chart: Chart, width: int) -> Picture:
-    """The chart for white paper, `width` wide with its labels unless it has a width of its own."""
+def picture(chart: Chart, width: int, height: int | None = None) -> Picture:
+    """The chart for white paper, `width` wide with its labels unless it has a width of its own.
+
+    It takes `height` if it can be stretched, which a list of names down its side cannot.
+    """
     spec = _spec(chart, width)
     if spec.get("width") == width:
-        spec["autosize"] = {"type": "fit-x", "contains": "padding"}
+        stretches = height and _measures_upward(spec)
+        spec["autosize"] = {"type": "fit" if stretches else "fit-x", "contains": "padding"}
+        spec |= {"height": height} if stretches else {}
     svg = _svg(json.dumps(spec), *_PAPER)
     size = re.search(r'width="([\d.]+)" height="([\d.]+)"', svg)
     assert size, "Vega gives every picture a size"
     return Picture(svg, float(size[1]), float(size[2]))
+
+
+def _measures_upward(spec: dict[str, Any]) -> bool:
+    kind = spec.get("encoding", {}).get("y", {}).get("type", "quantitative")
+    return kind == "quantitative" and all(map(_measures_upward, spec.get("layer", ())))
 
 
 def _spec(chart: Chart, width: int) -> dict[str, Any]:

@@ -54,4 +54,4 @@ def _buttons(project: Project, name: str, build: Build, suffixes: tuple[str, ...
 
 
 def _write(project: Project, build: Build, path: Path) -> None:
-    write_report(build(Project(project.folder)), path)
+    write_report(build(project), path)

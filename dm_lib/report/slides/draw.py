@@ -31,6 +31,7 @@ from dm_lib.report.slides.pieces import (
 from dm_lib.report.slides.plan import GAP, HALF, WIDTH, Slide, plan, row_height
 from dm_lib.report.slides.theme import COVER, FOOT, MARGIN, TITLE_ONLY, TITLE_SIZE, TOP, new_deck
 
+_LIGHT_TABLE = "{69012ECD-51FC-41F1-AA8D-1B2483CD663E}"  # PowerPoint's own “Light Style 2”
 _TINTS = {"neutral": "E6F0F8", "warning": "FCF3DF", "good": "E2F4EF", "bad": "FBE9DF", None: "F3F5F8"}
 
 
@@ -121,7 +122,7 @@ def _box(page: Any, texts: list[Words], x: float, y: float) -> Any:
 def _panel(box: Any, tone: Tone | None) -> None:
     _inset(box.text_frame, INSET, INSET)
     box.fill.solid()
-    box.fill.fore_color.rgb = RGBColor(*bytes.fromhex(_TINTS[tone]))
+    box.fill.fore_color.rgb = RGBColor.from_string(_TINTS[tone])  # type: ignore[no-untyped-call]
 
 
 def _inset(frame: Any, across: float, down: float) -> None:
@@ -146,6 +147,7 @@ def _write(frame: Any, words: Words, right: bool = False) -> None:
 def _table(page: Any, piece: Table, x: float, y: float) -> None:
     place = map(Pt, (x, y, sum(piece.widths), piece.height))
     table = page.shapes.add_table(len(piece.rows), len(piece.widths), *place).table
+    table._tbl.xpath("a:tblPr/a:tableStyleId")[0].text = _LIGHT_TABLE
     for column, width in zip(table.columns, piece.widths, strict=True):
         column.width = Pt(width)
     for n, (row, texts, height) in enumerate(zip(table.rows, piece.rows, piece.heights, strict=True)):

@@ -19,6 +19,7 @@ MOST_ROWS = 12
 _LONGEST_TEXT = 700
 _LONGEST_CELL = 240
 _MOST_CARDS = 8
+_FLATTEST, _TALLEST = 200, 350
 
 
 @dataclass(frozen=True)
@@ -112,11 +113,12 @@ def cards(block: Figures, size: float, width: float) -> Stack:
 def chart(block: Chart, size: float, width: float, room: float) -> tuple[Stack, float]:
     """The chart within `room`, and the share of its full size that it keeps."""
     above, below = _title(block.title, size, width), _note(block.caption, size, width)
-    drawn = picture(block, round(width))
+    room -= height_of([*above, *below]) + STACK_GAP
+    drawn = picture(block, round(width), int(min(max(room, _FLATTEST), _TALLEST)))
     full = drawn.height * min(1, width / drawn.width)
-    height = min(full, room - height_of([*above, *below]) - STACK_GAP)
+    height = min(full, room)
     if SMALLEST_CHART * full <= height < full:  # drawn wider, it still spans the slide once it is shrunk
-        drawn = picture(block, round(width * full / height))
+        drawn = picture(block, round(width * full / height), round(drawn.height))
         height = min(height, drawn.height * width / drawn.width)
     return [*above, Image(drawn, printable(block.title), height), *below], height / full
 

@@ -86,7 +86,9 @@ def _shared(first: Slide, second: Slide) -> Slide:
 def _section(chapter: str, section: Section, size: float, alone: bool = False) -> list[Slide]:
     """With `alone`, there is only ever one slide."""
     slides, shown, table_slides = [Slide(chapter, [section.title])], True, 0
-    for blocks in _paired(section.blocks, size):
+    waiting = _paired(section.blocks, size)
+    while waiting:
+        blocks = waiting.pop(0)
         first, charted = blocks[0], any(map(_charts, blocks))
         note = isinstance(first, Text) and first.quiet
         if note and not shown:
@@ -108,9 +110,17 @@ def _section(chapter: str, section: Section, size: float, alone: bool = False) -
         least = 0 if not slides[-1].rows else SMALLEST_CHART if charted else _FEWEST_ROWS
         if shown := kept > 0 and kept >= least:
             slides[-1].rows.append(row)
-        else:
-            slides[-1].left_out += [getattr(block, "title", "") or "further detail" for block in blocks]
+        elif len(blocks) > 1 and isinstance(first, Grid):
+            waiting[:0] = [[block] for block in blocks]
+        elif not note:
+            slides[-1].left_out += map(_name, blocks)
     return slides
+
+
+def _name(block: Block) -> str:
+    if isinstance(block, Chart | Grid) and block.title:
+        return f"“{block.title}”"
+    return {Grid: "a table", Findings: "findings", Figures: "figures"}.get(type(block), "more text")
 
 
 def _is_new(block: Block, seen: set[str]) -> bool:
