@@ -50,7 +50,7 @@ def collection_section(report: CollectionReport) -> Section:
 def sources_section(reports: Mapping[str, CollectionReport]) -> Section:
     """Each imported table, by name. It counts the lines that were set aside, and quotes none."""
     rows = [
-        (name, r.source, r.format, r.rows, len(r.columns), r.lines.set_aside if r.lines else None)
+        (name, _origin(r), r.format, r.rows, len(r.columns), r.lines.set_aside if r.lines else None)
         for name, r in reports.items()
     ]
     headings = [Heading("Table"), Heading("Source"), Heading("Format"), Heading("Rows", "integer")]
@@ -61,6 +61,11 @@ def sources_section(reports: Mapping[str, CollectionReport]) -> Section:
     if findings := [finding for report in reports.values() for finding in report.findings]:
         blocks.append(Findings(findings))
     return Section("Collect initial data", blocks)
+
+
+def _origin(report: CollectionReport) -> str:
+    """A database's address is no business of a report's readers, and its query may name customers."""
+    return "A database" if "://" in report.source else report.source
 
 
 def readings_grid(report: CollectionReport) -> Grid:

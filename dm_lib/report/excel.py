@@ -13,7 +13,7 @@ import xlsxwriter
 from dm_lib.report import palette
 from dm_lib.report.cells import cell_text, is_numeric, printable
 from dm_lib.report.document import Document
-from dm_lib.report.fitting import only, texts
+from dm_lib.report.fitting import texts, without_sparks
 from dm_lib.report.section import Answer, Grid, Section, Style, Text
 
 _HEADER_ROW = 3
@@ -47,9 +47,7 @@ def write_excel(document: Document, path: Path) -> None:
 
 def _grids(document: Document) -> Iterator[tuple[Section, Grid]]:
     for section in document.sections:
-        for block in section.blocks:
-            if isinstance(block, Grid):
-                yield section, only(block, [n for n, h in enumerate(block.headings) if h.style != "spark"])
+        yield from ((section, without_sparks(block)) for block in section.blocks if isinstance(block, Grid))
 
 
 def _sheet_name(title: str, taken: set[str]) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from dm_lib.report.cells import cell_text, is_numeric, plain_lines
-from dm_lib.report.section import Grid, Heading
+from dm_lib.report.section import Figure, Grid, Heading
 
 LONG_WORD = 30
 """A longer word may be broken, after every `LONG_WORD // 2` characters."""
@@ -66,6 +66,12 @@ def line_count(text: str, width: float, bold: bool = False) -> int:
     return lines
 
 
+def card_rows(figures: Sequence[Figure], most: int) -> list[Sequence[Figure]]:
+    """As few rows as can be, of even length."""
+    length = math.ceil(len(figures) / math.ceil(len(figures) / most))
+    return [figures[n : n + length] for n in range(0, len(figures), length)]
+
+
 def texts(grid: Grid) -> list[list[str]]:
     styles = [heading.style for heading in grid.headings]
     return [[plain_lines(cell_text(*cell)) for cell in zip(row, styles, strict=True)] for row in grid.rows]
@@ -83,15 +89,20 @@ def fit(grid: Grid, room: float) -> list[Fitted]:
     columns = list(zip(*texts(grid), strict=True)) or [()] * len(grid.headings)
     needs = [_needs(heading, cells, room / 2) for heading, cells in zip(grid.headings, columns, strict=True)]
     return [
-        Fitted(only(grid, part), _shared([needs[n] for n in part], room))
+        Fitted(_only(grid, part), _shared([needs[n] for n in part], room))
         for part in _parts([least for least, _ in needs], room)
     ]
 
 
-def only(grid: Grid, columns: Sequence[int]) -> Grid:
+def _only(grid: Grid, columns: Sequence[int]) -> Grid:
     return Grid(
         [grid.headings[n] for n in columns], [[row[n] for n in columns] for row in grid.rows], grid.title
     )
+
+
+def without_sparks(grid: Grid) -> Grid:
+    """For a medium whose cells hold no drawings. The first column stays, since it names the rows."""
+    return _only(grid, [n for n, heading in enumerate(grid.headings) if heading.style != "spark" or not n])
 
 
 def _needs(heading: Heading, cells: Sequence[str], limit: float) -> tuple[float, float]:

@@ -1,7 +1,7 @@
 """A document as PDF. Typst reads its content as JSON, so no text of a user's is ever taken for markup."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from numbers import Real
 from pathlib import Path
@@ -12,15 +12,28 @@ from dm_lib.core.words import count
 from dm_lib.report import palette
 from dm_lib.report.cells import explained, heights, plain_lines, printable
 from dm_lib.report.document import Document
-from dm_lib.report.fitting import LONG_WORD, fit, is_figure, shortened, texts
+from dm_lib.report.fitting import LONG_WORD, card_rows, fit, is_figure, shortened, text_width, texts
 from dm_lib.report.pictures import FONTS, picture
-from dm_lib.report.section import Answer, Block, Chart, Charts, Figures, Findings, Grid, Section, Style, Text
+from dm_lib.report.section import (
+    Answer,
+    Block,
+    Chart,
+    Charts,
+    Figure,
+    Figures,
+    Findings,
+    Grid,
+    Section,
+    Style,
+    Text,
+)
 
 Node = dict[str, object]
 """One block, as `pdf.typ` reads it."""
 
 _POINTS = 493  # A4, less the margins
 _PIXELS = 720
+_CARD_EDGES = 20
 _TABLE_SIZES = (8.5, 7.5, 6.8)
 # What one page can hold. If there is still too much, the template shrinks it.
 _BRIEF_ROWS = 12
@@ -76,7 +89,7 @@ def _nodes(block: Block) -> Iterator[Node]:
         case Text(text, quiet):
             yield {"kind": "note" if quiet else "text", "text": plain_lines(text)}
         case Figures(items) if items:
-            yield {"kind": "figures", "items": [[printable(f.label), printable(f.value)] for f in items]}
+            yield from map(_figures, card_rows(items, 6))
         case Grid() if block.headings:
             yield from _tables(block)
         case Chart():
@@ -87,6 +100,14 @@ def _nodes(block: Block) -> Iterator[Node]:
         case Findings(items) if items:
             found = [[f.severity, printable(f.message), printable(why)] for f, why in explained(items)]
             yield {"kind": "findings", "items": found}
+
+
+def _figures(figures: Sequence[Figure]) -> Node:
+    """The values in one size, at which the longest word fits its card."""
+    room = _POINTS / len(figures) - _CARD_EDGES
+    longest = max([1.0, *(text_width(word, bold=True) for f in figures for word in f.value.split())])
+    items = [[printable(figure.label), printable(figure.value)] for figure in figures]
+    return {"kind": "figures", "size": min(13, room / longest), "items": items}
 
 
 def _chart(chart: Chart, width: int) -> Node:

@@ -39,11 +39,8 @@
     breakable: it.text.len() > 1000, text(10.5pt, it.text),
   ),
   figures: it => block(breakable: false, grid(
-    columns: (1fr,) * calc.ceil(it.items.len() / calc.ceil(it.items.len() / 6)),
-    gutter: 6pt, inset: 7pt, stroke: 0.6pt + rule,
-    ..it.items.map(((label, value)) => stack(
-      spacing: 6pt, text(if value.len() > 12 { 10pt } else { 14pt }, weight: "bold", value), note(label),
-    )),
+    columns: (1fr,) * it.items.len(), gutter: 6pt, inset: 7pt, stroke: 0.6pt + rule,
+    ..it.items.map(((label, value)) => stack(spacing: 6pt, text(it.size * 1pt, strong(value)), note(label))),
   )),
   table: it => {
     subheading(it.title)
@@ -101,10 +98,9 @@
   place(top + left, scale(shrink * 100%, origin: top + left, reflow: true, box(..size, body)))
 })
 
-#set page(paper: "a4", margin: (x: 18mm, top: 18mm, bottom: 20mm), footer: context note({
-  [#doc.title · #doc.subtitle]
-  if not doc.one-page { h(1fr); counter(page).display() }
-}))
+#set page(paper: "a4", margin: (x: 18mm, top: 18mm, bottom: 20mm), footer: context note(grid(
+  columns: (1fr, auto), gutter: 12pt, [#doc.title · #doc.subtitle], if not doc.one-page { counter(page).display() },
+)))
 #show heading.where(level: 1): it => block(
   above: 30pt, below: 12pt, sticky: true, width: 100%, inset: (bottom: 7pt), stroke: (bottom: 1.5pt + main),
   text(18pt, it.body),

@@ -94,10 +94,13 @@ class Section:
     blocks: Sequence[Block]
 
 
+_MISSING = "Missing: "
+
+
 def missing(what: str, remedy: str) -> Answer:
     """What a report shows in place of a part that nobody has made yet."""
-    return Answer(f"Missing: {what}. {remedy}", "warning")
+    return Answer(f"{_MISSING}{what}. {remedy}", "warning")
 
 
 def is_missing(block: Block) -> bool:
-    return isinstance(block, Answer | Text) and block.text.startswith("Missing")
+    return isinstance(block, Answer | Text) and block.text.startswith(_MISSING)

@@ -1,12 +1,23 @@
 """Blocks measured for a slide. Lengths and type sizes are in points."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dm_lib.core.words import count, series
 from dm_lib.report.cells import plain_lines, printable
-from dm_lib.report.fitting import PADDING, fit, is_figure, line_count, only, shortened, text_width, texts
+from dm_lib.report.fitting import (
+    PADDING,
+    card_rows,
+    fit,
+    is_figure,
+    line_count,
+    shortened,
+    text_width,
+    texts,
+    without_sparks,
+)
 from dm_lib.report.pictures import Picture, picture
-from dm_lib.report.section import Answer, Chart, Figures, Findings, Grid, Heading, Text, Tone
+from dm_lib.report.section import Answer, Chart, Figure, Figures, Findings, Grid, Heading, Text, Tone
 
 LEADING = 1.2
 INSET = 9
@@ -18,7 +29,7 @@ MOST_ROWS = 12
 
 _LONGEST_TEXT = 700
 _LONGEST_CELL = 240
-_MOST_CARDS = 8
+_MOST_CARDS = 7
 _FLATTEST, _TALLEST = 200, 350
 
 
@@ -92,7 +103,10 @@ def words(block: Answer | Text, size: float, width: float) -> Stack:
 
 
 def cards(block: Figures, size: float, width: float) -> Stack:
-    figures = block.items[:_MOST_CARDS]
+    return [_cards(figures, size, width) for figures in card_rows(block.items, _MOST_CARDS)]
+
+
+def _cards(figures: Sequence[Figure], size: float, width: float) -> Cards:
     inner = (width + CARD_GAP) / len(figures) - CARD_GAP - 2 * INSET
     values = [shortened(printable(figure.value), 40) for figure in figures]
     longest = max(text_width(value, bold=True) for value in values)
@@ -100,14 +114,9 @@ def cards(block: Figures, size: float, width: float) -> Stack:
     labels = [
         Words(shortened(printable(figure.label), 60), size - 2, inner, quiet=True) for figure in figures
     ]
-    return [
-        Cards(
-            [
-                (Words(value, large, inner, bold=True), label)
-                for value, label in zip(values, labels, strict=True)
-            ]
-        )
-    ]
+    return Cards(
+        [(Words(value, large, inner, bold=True), label) for value, label in zip(values, labels, strict=True)]
+    )
 
 
 def chart(block: Chart, size: float, width: float, room: float) -> tuple[Stack, float]:
@@ -159,8 +168,7 @@ def _as_grid(block: Grid | Findings) -> Grid:
 
 def _for_slide(grid: Grid) -> Grid:
     """Its first rows, without tiny charts or long passages."""
-    first = Grid(grid.headings, grid.rows[:MOST_ROWS])
-    kept = only(first, [n for n, heading in enumerate(grid.headings) if heading.style != "spark"])
+    kept = without_sparks(Grid(grid.headings, grid.rows[:MOST_ROWS]))
     headings = [
         Heading(shortened(h.title, 60), "percent" if h.style == "bar" else h.style) for h in kept.headings
     ]

@@ -21,7 +21,9 @@ HALF = (WIDTH - 2 * GAP) / 2
 
 _SIZE = 14
 _MOST_SLIDES = 4
-_FEWEST_ROWS = 0.25  # of a slide's worth
+# Shares of a full size: what is worth showing at a slide's foot, and on a slide of its own.
+_LEAST_OF_TABLE = 0.25
+_LEGIBLE = 0.4
 
 Row = list[Stack]
 """One stack across the slide, or two side by side."""
@@ -85,35 +87,30 @@ def _shared(first: Slide, second: Slide) -> Slide:
 
 def _section(chapter: str, section: Section, size: float, alone: bool = False) -> list[Slide]:
     """With `alone`, there is only ever one slide."""
-    slides, shown, table_slides = [Slide(chapter, [section.title])], True, 0
-    waiting = _paired(section.blocks, size)
+    slides, waiting = [Slide(chapter, [section.title])], _paired(section.blocks, size)
+    shown, table_slide = True, False
     while waiting:
         blocks = waiting.pop(0)
-        first, charted = blocks[0], any(map(_charts, blocks))
+        first, tabular = blocks[0], all(isinstance(block, Grid | Findings) for block in blocks)
         note = isinstance(first, Text) and first.quiet
         if note and not shown:
             continue  # it explains something that is not here
         row, kept = _row(blocks, size, slides[-1].room)
-        if isinstance(first, Grid | Findings) and not charted:
-            moves = kept < 1 and not table_slides and not any(map(_is_long, blocks))
-            table_slides += moves and bool(slides[-1].rows)
+        least = _LEAST_OF_TABLE if tabular else SMALLEST_CHART
+        if tabular:
+            deserves = kept < 1 and not table_slide and not any(map(_is_long, blocks))
         else:
-            moves = kept < SMALLEST_CHART and not note
-        if (
-            moves
-            and slides[-1].rows
-            and not alone
-            and (len(slides) < _MOST_SLIDES or isinstance(first, Answer))
-        ):
-            slides.append(Slide(chapter, [f"{section.title}, continued"]))
-            row, kept = _row(blocks, size, HEIGHT)
-        least = 0 if not slides[-1].rows else SMALLEST_CHART if charted else _FEWEST_ROWS
-        if shown := kept > 0 and kept >= least:
+            deserves = kept < least and not note
+        allowed = not alone and (len(slides) < _MOST_SLIDES or isinstance(first, Answer))
+        if deserves and allowed and (fresh := _row(blocks, size, HEIGHT))[1] >= _LEGIBLE:
+            slides += [Slide(chapter, [f"{section.title}, continued"])] * bool(slides[-1].rows)
+            (row, kept), least, table_slide = fresh, _LEGIBLE, table_slide or tabular
+        if shown := kept >= least:
             slides[-1].rows.append(row)
-        elif len(blocks) > 1 and isinstance(first, Grid):
+        elif len(blocks) > 1:
             waiting[:0] = [[block] for block in blocks]
         elif not note:
-            slides[-1].left_out += map(_name, blocks)
+            slides[-1].left_out.append(_name(first))
     return slides
 
 
