@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import get_args
 
 from dm_lib.core.params import declared
-from dm_lib.learn.registry import LEARNERS
+from dm_lib.learn.registry import TECHNIQUES
 from dm_lib.prepare.registry import STEPS
 from dm_lib.prepare.step import Group
 from dm_lib.prepare.tables.registry import TABLE_STEPS
@@ -37,7 +37,7 @@ def entry(kind):
 
 def page():
     groups = {group: [kind for kind in STEPS if kind.group == group] for group in get_args(Group)}
-    groups = {"Table steps": TABLE_STEPS, **groups, "Learners": LEARNERS.values()}
+    groups = {"Table steps": TABLE_STEPS, **groups, "Learners": TECHNIQUES.values()}
     parts = [part for title, kinds in groups.items() for part in (f"## {title}", *map(entry, kinds))]
     return "\n\n".join([INTRODUCTION, *parts]) + "\n"
 

@@ -62,9 +62,14 @@ def delivered(frame, path, **options):
     return Delivery(str(saved(frame, path, **options)))
 
 
+def learners(*names):
+    from dm_lib.learn.registry import learner_named
+
+    return tuple(learner_named(name)() for name in names)
+
+
 def trained(folder, frame, learner="logistic", key="id", **choices):
     """A project with one run on the frame, whose target is `bought`."""
-    from dm_lib.learn.registry import learners_named
     from dm_lib.project.data import Choice
     from dm_lib.project.project import Project
 
@@ -73,7 +78,7 @@ def trained(folder, frame, learner="logistic", key="id", **choices):
     project.tables.describe("people")
     project.data.choose_target(Choice("people", "bought", key=key, **choices))
     project.preparation.adopt()
-    project.modeling.train(learners_named(learner))
+    project.modeling.train(learners(*learner.split()))
     return project
 
 

@@ -3,7 +3,7 @@
 import tempfile
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import click
 
@@ -21,6 +21,8 @@ from dm_lib.core.errors import UserError
 from dm_lib.core.progress import part
 from dm_lib.core.words import count, listing
 
+AUTO_SECONDS = 30
+
 positive_option = click.option(
     "--positive",
     metavar="V",
@@ -31,10 +33,13 @@ positive_option = click.option(
 @click.command()
 @file_argument
 @project_option
-@click.option("--target", metavar="C", help="The yes/no column to predict. A recipe file can name it.")
+@click.option("--target", metavar="C", help="The column to predict. A recipe file can name it.")
 @positive_option
 @click.option(
-    "--task", type=click.Choice(["classification"]), expose_value=False, help="What kind of target."
+    "--task",
+    "aim",
+    type=click.Choice(["classification", "regression"]),
+    help="Default: as the target suggests.",
 )
 @click.option("--key", metavar="C", help="The column that identifies a customer. Default: an identifier.")
 @click.option("--exclude", multiple=True, metavar="C", help="Leave a column out.")
@@ -42,7 +47,11 @@ positive_option = click.option(
 @click.option("--where", metavar="FORMULA", help="The population filter, such as 'age >= 18'.")
 @click.option("--recipe", "recipe_path", type=click.Path(path_type=Path), help="A recipe file to follow.")
 @source_option
-@click.option("--learner", default="auto", help="auto (the best of all), logistic, tree or boosting.")
+@click.option("--learner", "names", multiple=True, metavar="L", help="auto (the default), or a technique.")
+@click.option(
+    "--seconds", type=click.FloatRange(1), help=f"The time budget. Default: {AUTO_SECONDS} for auto."
+)
+@click.option("--tune", is_flag=True, help="Try other settings for the named techniques.")
 @click.option("--holdout", default=0.2, metavar="SHARE", show_default=True, help="0 trains on every row.")
 @click.option("--time", metavar="C", help="Hold out the latest rows by this column.")
 @click.option("--latest", is_flag=True, help="Hold out the last rows of the file.")
@@ -55,13 +64,16 @@ def train(
     project: str,
     target: str | None,
     positive: str | None,
+    aim: Literal["classification", "regression"] | None,
     key: str | None,
     exclude: tuple[str, ...],
     keep: tuple[str, ...],
     where: str | None,
     recipe_path: Path | None,
     fresh: dict[str, str],
-    learner: str,
+    names: tuple[str, ...],
+    seconds: float | None,
+    tune: bool,
     holdout: float,
     time: str | None,
     latest: bool,
@@ -73,18 +85,19 @@ def train(
     """Import FILE, train models on it and select the best. The holdout’s opening is recorded."""
     from msgspec.structs import replace
 
-    from dm_lib.evaluate.skill import skill
+    from dm_lib.core.clock import deadline
+    from dm_lib.evaluate.measures import MEASURES, leading, skill
     from dm_lib.ingest.options import ReadOptions
-    from dm_lib.learn.registry import learners_named
+    from dm_lib.learn.registry import learner_named
     from dm_lib.learn.split import SplitSettings
     from dm_lib.prepare.recipe_file import RecipeFile
-    from dm_lib.project import sections
     from dm_lib.project.data import Choice
     from dm_lib.project.exchange import build_tables
     from dm_lib.project.project import Project
+    from dm_lib.project.sections.modeling import leaderboard, training_notes
     from dm_lib.report.text import as_text
 
-    learners = learners_named(learner)
+    learners = [learner_named(name)() for name in names if name != "auto"]
     recipe = RecipeFile.read(recipe_path) if recipe_path else RecipeFile(format=1)
     if not (target := target or recipe.target):
         raise click.UsageError("Missing option '--target'.")
@@ -100,28 +113,33 @@ def train(
     key = key or recipe.key or opened.data.likely_key(name, besides=(target, *keep))
     positive = positive or (recipe.positive if target == recipe.target else None)
     choice = Choice(
-        name, target, positive, key, settings, (recipe.population or "") if where is None else where
+        name, target, positive, key, settings, (recipe.population or "") if where is None else where, aim
     )
     opened.data.choose_target(choice, part(show_progress, 0.15, 0.2))
     opened.preparation.adopt(exclude, keep, recipe if recipe_path else None)
-    best = opened.modeling.train(learners, part(show_progress, 0.2, 1))
+    until = deadline(seconds or (None if learners else AUTO_SECONDS))
+    best = opened.modeling.train(learners, part(show_progress, 0.2, 1), tune, until)
+    code = leading(best.design.task)
 
     tested = skill(opened.evaluation.open_holdout(best)) if best.design.counts.holdout else None
-    for note in sections.training_notes(opened, best):
+    for note in training_notes(opened, best):
         say(note)
     document = {
         "model": best.name,
         "metric": best.design.task.metric,
-        "validation": best.result.validation.auc,
-        "holdout": tested.auc if tested else None,
-        "later": best.result.later.auc if best.result.later else None,
+        "validation": best.result.validation[code],
+        "holdout": tested[code] if tested else None,
+        "later": best.result.later[code] if best.result.later else None,
         "positive": best.design.task.positive,
-        "inputs": best.run.body.inputs,
-        "models": {each.name: each.result.validation.auc for each in opened.modeling.rivals(best)},
+        "inputs": best.result.inputs,
+        "models": {each.name: each.result.validation[code] for each in opened.modeling.rivals(best)},
     }
-    verdict = f"Selected {best.name}: AUC {best.result.validation.auc:.3f} on validation"
-    verdict += f" and {tested.auc:.3f} on the holdout." if tested else "."
-    emit(as_json, document, f"{as_text(sections.leaderboard(opened, best))}\n\n{verdict}")
+    spell = MEASURES[code].spell
+    verdict = (
+        f"Selected {best.name}: {MEASURES[code].noun} {spell(best.result.validation[code])} on validation"
+    )
+    verdict += f" and {spell(tested[code])} on the holdout." if tested else "."
+    emit(as_json, document, f"{as_text(leaderboard(opened, best))}\n\n{verdict}")
 
 
 @click.command()
@@ -153,7 +171,7 @@ def lift(
     from dm_lib.evaluate.ranking import rank
     from dm_lib.ingest.options import ColumnReading, ReadOptions
     from dm_lib.ingest.read import read_file
-    from dm_lib.model.task import two_classes
+    from dm_lib.model.targets import two_classes
     from dm_lib.report.lift import lift_section, recommendation_section
     from dm_lib.report.text import as_text
 

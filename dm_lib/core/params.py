@@ -32,6 +32,7 @@ class Param:
     formula: bool = False
     long: bool = False  # text of several lines
     advanced: bool = False
+    tries: tuple[object, ...] = ()  # the values that tuning tries
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,9 @@ PARQUET = "FORMAT parquet, DICTIONARY_SIZE_LIMIT 4096, WRITE_BLOOM_FILTER false"
 
 # Working columns that travel beside the user's own. Import renames a column that has one of these names.
 ROW = "file_row_number"  # position in a table's file, from 0; DuckDB supplies it
-OUTCOME = "__outcome"  # the target as a number: 1 or 0 for two classes
+OUTCOME = (
+    "__outcome"  # the target as a number: an amount, or the class's place, with 1 for the positive of two
+)
 FOLD = "__fold"  # the row's validation fold, or -1 in the holdout
 DRAW = "__draw"  # a stored random integer, equal for rows that share a key
 RESERVED_NAMES = (ROW, OUTCOME, FOLD, DRAW)

@@ -1,45 +1,111 @@
-"""A model's stored predictions: out-of-fold for training rows, and from the final model for the holdout."""
+"""Scores beside outcomes: a model's out-of-fold or holdout predictions, or a batch's."""
 
-from functools import lru_cache
+from dataclasses import dataclass, fields, replace
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from dm_lib.core import sql
 from dm_lib.core.db import Db, connect
-from dm_lib.core.table import FOLD, OUTCOME, ROW, Relation, Table, parquet, write_parquet
-from dm_lib.evaluate.ranking import Ranking, rank
+from dm_lib.core.table import FOLD, OUTCOME, ROW, Column, Relation, Table, parquet, write_parquet
+from dm_lib.evaluate.ranking import Ranking, ranking_of
+from dm_lib.model.task import ManyClasses, Task
 
 VALIDATION = "fold >= 0"
 HOLDOUT = "fold < 0"
 
 
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """Arrays with an entry for each row. With many classes, `scores` has a column for each."""
+
+    task: Task
+    outcome: np.ndarray
+    scores: np.ndarray
+    weight: np.ndarray
+    position: np.ndarray
+    """The row's place in its table, in rising order."""
+    unit: np.ndarray
+    """A hash that is equal for rows that share a key, since those are resampled together."""
+    fold: np.ndarray
+    value: np.ndarray | None = None
+    """What a hit in each row is worth, where that is a column."""
+
+    @classmethod
+    def of(
+        cls, task: Task, outcome: np.ndarray, scores: np.ndarray, weight: np.ndarray | None = None
+    ) -> "Predictions":
+        """Of rows that have no key and no folds."""
+        position, ones = np.arange(len(outcome)), np.ones(len(outcome))
+        return cls(
+            task, outcome, scores, ones if weight is None else weight, position, position, 0 * position
+        )
+
+    def __len__(self) -> int:
+        return len(self.outcome)
+
+    @property
+    def hits(self) -> np.ndarray:
+        """What a ranking gathers: 1 for the positive class and 0 for any other, or the amount."""
+        if isinstance(self.task, ManyClasses):
+            return np.asarray(self.outcome == self.task.classes.index(self.task.positive), float)
+        return self.outcome
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        return ranking_of(self.task.ranked(self.scores), self.hits, self.weight, self.value)
+
+    def rows(self, which: np.ndarray) -> "Predictions":
+        arrays = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "task"}
+        return replace(self, **{name: values[which] for name, values in arrays.items() if values is not None})
+
+
 def write_predictions(
-    db: Db, rows: Relation, key: str | None, positions: np.ndarray, scores: np.ndarray, path: Path
+    db: Db,
+    rows: Relation,
+    key: str | None,
+    weight: str,
+    task: Task,
+    positions: np.ndarray,
+    scores: np.ndarray,
+    path: Path,
 ) -> None:
-    """Store the scores of the rows at these positions. `rows` carries the split."""
-    db.register("scored", {"position": positions, "score": scores})
-    write_parquet(
-        db,
-        f"""SELECT s.position, {f"r.{sql.name(key)}" if key else "NULL::VARCHAR"} AS key, r.{FOLD} AS fold,
-                   r.{OUTCOME} AS outcome, 1::DOUBLE AS weight, s.score
-            FROM scored s JOIN {rows.sql} r ON s.position = r.{ROW} ORDER BY s.position""",
-        path,
-    )
+    """Store the scores of the rows at these positions. `rows` carries the split, and `weight` is SQL over it."""
+    by_class = {f"score_{n}": column.copy() for n, column in enumerate(scores.T)} if scores.ndim > 1 else {}
+    db.register("scored", {"position": positions, "score": task.ranked(scores).copy(), **by_class})
+    known = f"""(SELECT {ROW} AS position, {sql.name(key) if key else "NULL::VARCHAR"} AS key, {FOLD} AS fold,
+                        {OUTCOME} AS outcome, ({weight})::DOUBLE AS weight FROM {rows.sql})"""
+    write_parquet(db, f"FROM {known} JOIN scored USING (position) ORDER BY position", path)
 
 
-def predictions(path: Path, folds: str) -> str:
+def stored_predictions(path: Path, folds: str) -> str:
     """Text that can follow FROM. `folds` is a condition on `fold`, such as VALIDATION."""
     return f"(FROM {parquet(path)} WHERE {folds})"
 
 
-@lru_cache(maxsize=32)
-def rank_predictions(path: Path, folds: str, values: tuple[Table, str] | None = None) -> Ranking:
-    """`values` is the table that was split, and its column that gives each response's value."""
-    source, value = predictions(path, folds), "1"
-    if values:
-        table, name = values
-        worth = f"(SELECT {ROW} AS position, {table.column(name).sql} AS value FROM {table.sql})"
-        source, value = f"{source} JOIN {worth} USING (position)", "value"
+@lru_cache(maxsize=48)
+def read_predictions(path: Path, task: Task, folds: str) -> Predictions:
+    many = isinstance(task, ManyClasses)
+    names = [f"score_{n}" for n in range(len(task.classes))] if many else ["score"]
     with connect() as db:
-        return rank(db, source, "score", "outcome", "weight", value)
+        outcome, weight, position, unit, fold, *scores = db.arrays(f"""
+            SELECT outcome, weight, position, CASE WHEN key IS NULL THEN hash(position) ELSE hash(key) END, fold,
+                   {", ".join(names)} FROM {stored_predictions(path, folds)}""")
+    return Predictions(
+        task, outcome, np.column_stack(scores) if many else scores[0], weight, position, unit, fold
+    )
+
+
+@lru_cache(maxsize=48)
+def with_values(predictions: Predictions, table: Table, column: Column) -> Predictions:
+    """A hit whose value is missing counts as the average of the others."""
+    with connect() as db:
+        db.register("wanted", {ROW: predictions.position})
+        (value,) = db.arrays(
+            f"SELECT {column.sql}::DOUBLE FROM {table.numbered.sql} JOIN wanted USING ({ROW}) ORDER BY {ROW}"
+        )
+    known = np.where(np.isnan(value), 0, predictions.weight * predictions.hits)
+    return replace(
+        predictions, value=np.nan_to_num(value, nan=known @ np.nan_to_num(value) / (known.sum() or 1))
+    )

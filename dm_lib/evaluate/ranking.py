@@ -83,6 +83,16 @@ def rank(db: Db, source: str, score: str, outcome: str, weight: str = "1", value
     return Ranking(scores, *(np.concatenate([[0.0], np.cumsum(column)]) for column in (rows, hits, worth)))
 
 
-def rank_arrays(db: Db, scores: np.ndarray, outcome: np.ndarray) -> Ranking:
-    db.register("to_rank", {"score": scores, "outcome": outcome})
-    return rank(db, "to_rank", "score", "outcome")
+def ranking_of(
+    scores: np.ndarray, hits: np.ndarray, weight: np.ndarray, value: np.ndarray | None = None
+) -> Ranking:
+    """From arrays with no gaps."""
+    order = np.argsort(-scores)
+    ends = np.flatnonzero(np.append(np.diff(scores[order]) != 0, True))
+
+    def running(amounts: np.ndarray) -> np.ndarray:
+        return np.append(0.0, np.cumsum(amounts[order])[ends])
+
+    gathered = running(weight * hits)
+    worth = gathered if value is None else running(weight * hits * value)
+    return Ranking(scores[order[ends]], running(weight), gathered, worth)

@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-_FEWEST_ROWS = 50
-_CELLS_TO_SCORE = 100_000_000
+_FEWEST_ROWS = 60
+_ROWS_TO_SCORE = 6000
+_CELLS_AT_ONCE = 4_000_000
 
 
 def reliance(
@@ -17,14 +18,15 @@ def reliance(
     input are shuffled together, so a category counts the same whether it became one column or twenty.
     """
     inputs = sorted(frozenset().union(*origins))
-    size = max(_CELLS_TO_SCORE // (len(inputs) * len(origins)), _FEWEST_ROWS)
-    sample = features[:size].copy()
-    usual, moved = margin(sample), {}
-    for name in inputs:
-        own = [n for n, behind in enumerate(origins) if name in behind]
-        kept = sample[:, own]
-        sample[:, own] = np.roll(kept, 1, axis=0)
-        moved[name] = float(np.abs(margin(sample) - usual).mean())
-        sample[:, own] = kept
-    total = sum(moved.values()) or 1.0
-    return {name: moved[name] / total for name in sorted(moved, key=lambda name: -moved[name])}
+    sample = features[: max(_ROWS_TO_SCORE // len(inputs), _FEWEST_ROWS)]
+    usual, shuffled, moved = margin(sample), np.roll(sample, 1, axis=0), list[float]()
+    own = np.array([[name in behind for behind in origins] for name in inputs])
+    for some in np.array_split(own, 1 + len(inputs) * sample.size // _CELLS_AT_ONCE):
+        changed = np.where(some[:, None], shuffled, sample).reshape(-1, len(origins))
+        shifts = margin(changed).reshape(len(some), *usual.shape) - usual
+        moved += [float(np.abs(shift).mean()) for shift in shifts]
+    # Rounding alone must not be shared out as if it were reliance.
+    total = sum(moved) if max(moved) > 1e-12 * np.abs(usual).max() else np.inf
+    return {
+        name: amount / total for name, amount in sorted(zip(inputs, moved, strict=True), key=lambda p: -p[1])
+    }

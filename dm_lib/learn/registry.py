@@ -1,20 +1,21 @@
-"""Every learner, simplest first."""
+"""Every learner, by name."""
 
 from typing import get_args
 
 from dm_lib.core.errors import unknown
-from dm_lib.learn.learners.boosting import Boosting
-from dm_lib.learn.learners.logistic import Logistic
-from dm_lib.learn.learners.tree import DecisionTree
+from dm_lib.learn.combinations import AnyLearner
+from dm_lib.learn.techniques import Single
 
-AnyLearner = Logistic | DecisionTree | Boosting
+__all__ = ["LEARNERS", "TECHNIQUES", "AnyLearner", "learner_named"]
+
 LEARNERS: dict[str, type[AnyLearner]] = {learner.name(): learner for learner in get_args(AnyLearner)}
+TECHNIQUES: dict[str, type[Single]] = {
+    kind.name(): kind for kind in get_args(Single) if kind.group != "References"
+}
+"""Those that a user picks and sets up. The others build on these, or come with every run."""
 
 
-def learners_named(name: str) -> tuple[AnyLearner, ...]:
-    """The learner of this name with its default settings, or all of them for `auto`."""
-    if name == "auto":
-        return tuple(learner() for learner in LEARNERS.values())
-    if name not in LEARNERS:
-        raise unknown("learner", name, ["auto", *LEARNERS])
-    return (LEARNERS[name](),)
+def learner_named(name: str) -> type[Single]:
+    if name not in TECHNIQUES:
+        raise unknown("learner", name, ["auto", *TECHNIQUES])
+    return TECHNIQUES[name]

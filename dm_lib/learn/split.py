@@ -11,7 +11,7 @@ from dm_lib.core.errors import UserError
 from dm_lib.core.params import Param, Settings
 from dm_lib.core.table import DRAW, FOLD, OUTCOME, ROW, Relation, Table, parquet, write_parquet
 from dm_lib.core.words import count
-from dm_lib.model.task import Task
+from dm_lib.model.task import Task, TwoClasses
 from dm_lib.prepare.population import Population, eligible
 
 HOLDOUT = -1
@@ -46,6 +46,20 @@ class SplitSettings(Settings, frozen=True):
             advanced=True,
         ),
     ] = 0
+    validation: Annotated[
+        Literal["stratified", "in time order"],
+        Param(
+            "Folds are", "In time order, each period is predicted from the earlier ones only.", advanced=True
+        ),
+    ] = "stratified"
+    weight: Annotated[
+        str | None,
+        Param("Weight column", "How many cases each row stands for.", pick="numeric column", advanced=True),
+    ] = None
+
+    @property
+    def in_order(self) -> bool:
+        return self.validation == "in time order"
 
     @property
     def by_time(self) -> bool:
@@ -151,6 +165,11 @@ def with_split(table: Table, split: Path) -> Relation:
     return Relation(f"(SELECT * FROM {table.numbered.sql} POSITIONAL JOIN {parquet(split)})", table.columns)
 
 
+def row_weight(relation: Relation, settings: SplitSettings) -> str:
+    """SQL for a row's weight."""
+    return relation.column(settings.weight).sql if settings.weight else "1"
+
+
 def time_order(relation: Relation, column: str | None) -> str:
     """SQL that sorts rows by time: the named column, or else their position."""
     if column is None:
@@ -169,6 +188,8 @@ def _checked_counts(db: Db, split: str, task: Task, settings: SplitSettings) -> 
                count(DISTINCT {FOLD}) FILTER ({TRAINING} AND {OUTCOME} = 1),
                count(DISTINCT {FOLD}) FILTER ({TRAINING} AND {OUTCOME} = 0)
         FROM {split}""")
+    if not isinstance(task, TwoClasses):
+        return training, positives, holdout
     sides = zip((task.positive, task.negative), (positives, training - positives), folds_with, strict=True)
     for name, rows, folds in sides:
         if rows < settings.folds:

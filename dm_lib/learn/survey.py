@@ -2,7 +2,7 @@
 
 from dm_lib.core.db import Db
 from dm_lib.core.table import DRAW, OUTCOME, ROW, Relation, Table
-from dm_lib.model.task import two_classes
+from dm_lib.model.targets import two_classes
 from dm_lib.profile.summary import Profile
 from dm_lib.profile.target import TargetStudy, study_target
 

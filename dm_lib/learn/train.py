@@ -1,134 +1,102 @@
-"""Cross-validated training, with the recipe refitted in every fold."""
+"""A training run: the chosen learners, or the automatic search, beside the references."""
 
-from collections.abc import Sequence
+import math
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
 
-import numpy as np
-
-from dm_lib import __version__
 from dm_lib.core.db import Db
 from dm_lib.core.errors import UserError
-from dm_lib.core.progress import Progress
-from dm_lib.core.table import DRAW, FOLD, OUTCOME, ROW, Relation
-from dm_lib.learn.calibrate import calibrate
-from dm_lib.learn.importance import reliance
-from dm_lib.learn.learner import Learned
-from dm_lib.learn.registry import AnyLearner
-from dm_lib.learn.split import period_of
-from dm_lib.learn.trials import Attempt, Trial, Tried, run_trials
-from dm_lib.model.model import Model, Provenance
-from dm_lib.model.predictor import Calibration
-from dm_lib.model.task import Task
-from dm_lib.prepare.population import Population
-from dm_lib.prepare.step import Step
+from dm_lib.core.progress import Progress, part
+from dm_lib.core.words import percent
+from dm_lib.learn.automatic import search
+from dm_lib.learn.bench import Benches, Lesson, stated_feature
+from dm_lib.learn.crew import CORES, Attempt, Crew, crew
+from dm_lib.learn.finish import Trained
+from dm_lib.learn.learner import Learner
 
-MOST_ROWS = 1_000_000
-MOST_CELLS = 100_000_000
-LATER_SHARE = 0.2
+_CELLS_AT_WORK = 70_000_000  # over all threads
 
 
 @dataclass(frozen=True)
-class Lesson:
-    """What to learn, and from which rows. They carry ROW, OUTCOME, FOLD and DRAW."""
+class Order:
+    """What to train. With no learners, the automatic search chooses. `deadline` is on the monotonic clock."""
 
-    task: Task
-    population: Population | None
-    rows: Relation
-    steps: Sequence[Step]
-    seed: int
-    time: str | None = None
-    """SQL that orders the rows in time, if the models should also be tried on a later period."""
-    window: int = 0
-    """The days that an outcome takes to be known, which must pass before that period."""
-
-
-@dataclass(frozen=True)
-class Trained:
-    """A final model, with scores for training rows from models that had not seen them."""
-
-    learner: AnyLearner
-    model: Model
-    rows: np.ndarray
-    scores: np.ndarray
-    later: tuple[np.ndarray, np.ndarray] | None
-    """Scores and outcomes of the latest rows, from a model of the earlier ones."""
-    seconds: float
+    learners: Sequence[Learner]
+    references: Sequence[Learner]
+    tune: bool = False
+    deadline: float = math.inf
 
 
 def train(
-    db: Db, lesson: Lesson, learners: Sequence[AnyLearner], progress: Progress
-) -> tuple[list[Trained], list[str]]:
-    """Train each learner on the same folds. Also gives the reasons of any learner that could not run."""
-    progress(0, "Reading the training rows")
-    rows = _load(db, lesson)
-    is_later, is_earlier = "__period = 'later'", "__period = 'earlier'"
-    position, outcome, fold, later, earlier = db.arrays(
-        f"SELECT {ROW}, {OUTCOME}, {FOLD}, {is_later}, {is_earlier} FROM {rows.sql}"
+    db: Db, lesson: Lesson, order: Order, keep: Callable[[Trained], None], progress: Progress
+) -> list[str]:
+    """Give each model to `keep` as it is finished. Returns remarks on what was sampled, skipped or failed."""
+    references, notes = _fitting(order.references, lambda learner: _check_formulas(learner, lesson))
+    learners, refusals = _fitting(order.learners, lambda learner: _check_formulas(learner, lesson))
+    learners, too_long = _fitting(learners, lambda learner: learner.check(lesson.task.kind, 1, 1))
+    if order.learners and not learners:
+        raise UserError((refusals + too_long)[0])
+    formulas = [formula for learner in (*references, *learners) for formula in learner.formulas]
+    threads = max(1, min(CORES, _CELLS_AT_WORK // (lesson.most * max(1, len(lesson.rows.columns)))))
+    with crew(keep, threads if learners else CORES) as team:
+        benches = Benches(db, lesson, formulas, team.tick)
+        if learners:
+            notes += _chosen(team, benches, lesson, [*references, *learners], order, progress)
+        else:
+            notes += search(team, benches, lesson, references, order.deadline, progress)
+    wanted = (
+        team.finished
+        if all(learner.group == "References" for learner in learners) and learners
+        else team.models
     )
-    folds = np.unique(fold)
-    trials = [Trial("all training rows", "true", "false")]
-    trials += [
-        Trial(f"fold {n} of {len(folds)}", f"{FOLD} <> {k}", f"{FOLD} = {k}") for n, k in enumerate(folds, 1)
-    ]
-    if all(np.unique(outcome[side]).size == 2 for side in (later, earlier)):
-        trials.append(Trial("a later period", is_earlier, is_later))
-    tried = run_trials(db, rows, lesson.steps, learners, trials, lesson.seed, progress)
+    if not wanted:
+        raise UserError(team.failures[0])
+    return [*refusals, *too_long, *team.failures, *notes]
 
-    trained, refusals = [], []
-    for learner, *results in zip(learners, *(trial.attempts for trial in tried), strict=True):
-        attempts = [result for result in results if isinstance(result, Attempt)]
-        if len(attempts) < len(results):
-            refusals.append(next(str(result) for result in results if isinstance(result, UserError)))
-            continue
-        margin = np.empty(len(outcome))
-        for k, attempt in zip(folds, attempts[1:], strict=False):
-            margin[fold == k] = attempt.margins
-        provenance = Provenance(learner.name(), len(outcome), lesson.seed, _versions())
-        model = _model(lesson, tried[0], attempts[0].learned, calibrate(margin, outcome), provenance)
-        out_of_time = (attempts[-1].margins, outcome[later]) if len(trials) > len(folds) + 1 else None
-        scores, seconds = model.calibration.probability(margin), sum(attempt.seconds for attempt in attempts)
-        trained.append(Trained(learner, model, position, scores, out_of_time, seconds))
-    if not trained:
+
+def _chosen(
+    team: Crew,
+    benches: Benches,
+    lesson: Lesson,
+    learners: Sequence[Learner],
+    order: Order,
+    progress: Progress,
+) -> list[str]:
+    bench = benches.cross_validated(lesson.most, part(progress, 0, 0.15))
+    size = len(bench.everything), len(bench.everything.columns)
+    able, refusals = _fitting(learners, lambda learner: learner.check(lesson.task.kind, *size))
+    if refusals and all(learner.group == "References" for learner in able):
         raise UserError(refusals[0])
-    return trained, refusals
+    team.stop_at = order.deadline
+    attempts = [Attempt(learner, order.tune, order.deadline) for learner in dict.fromkeys(able)]
+    team.run(bench, attempts, lambda done, doing: progress(0.15 + 0.85 * done / len(able), doing))
+    if bench.rows < lesson.count:
+        refusals.append(
+            f"To bound time and memory, training used a random {percent(bench.rows / lesson.count)} of the rows."
+        )
+    if team.abandoned and time.monotonic() > order.deadline:
+        refusals.append("Time ran out before every technique had finished.")
+    return refusals
 
 
-def _model(
-    lesson: Lesson, final: Tried, learned: Learned, calibration: Calibration, provenance: Provenance
-) -> Model:
-    _check_plain_form(learned, final.sample)
-    importance = reliance(learned.original, final.sample, list(final.prepared.origins.values()))
-    return Model(
-        lesson.task,
-        lesson.population,
-        final.prepared.recipe,
-        learned.predictor,
-        calibration,
-        importance,
-        provenance,
-    )
+def _fitting(
+    learners: Sequence[Learner], check: Callable[[Learner], None]
+) -> tuple[list[Learner], list[str]]:
+    """The learners that pass the check, and the refusals of the others."""
+    passed, refusals = [], []
+    for learner in learners:
+        try:
+            check(learner)
+            passed.append(learner)
+        except UserError as refusal:
+            refusals.append(str(refusal))
+    return passed, refusals
 
 
-def _load(db: Db, lesson: Lesson) -> Relation:
-    """The rows in memory, sampled if they are very many, and in an order that re-sorting the file keeps."""
-    limit = min(MOST_ROWS, MOST_CELLS // max(1, len(lesson.rows.columns)))
-    sample = f"(SELECT * FROM {lesson.rows.sql} ORDER BY {DRAW}, {ROW} LIMIT {limit})"
-    db.run(f"CREATE OR REPLACE TEMP TABLE sample AS {sample}")
-    period = period_of("sample", lesson.time, LATER_SHARE, lesson.window) if lesson.time else "'earlier'"
-    db.run(
-        f"CREATE OR REPLACE TEMP TABLE periods AS SELECT *, {period} AS __period FROM sample ORDER BY {DRAW}, {ROW}"
-    )
-    db.run("DROP TABLE sample")
-    return Relation("periods", lesson.rows.columns)
-
-
-def _check_plain_form(learned: Learned, sample: np.ndarray) -> None:
-    """The stored form must score as the original does, also on gaps that training never had."""
-    gappy = np.where(np.random.default_rng(0).random(sample.shape) < 0.2, np.nan, sample)
-    rows = np.concatenate([sample, gappy])
-    np.testing.assert_allclose(learned.predictor.margin(rows), learned.original(rows), rtol=1e-6, atol=1e-6)
-
-
-def _versions() -> dict[str, str]:
-    return {"dm-workbench": __version__} | {name: version(name) for name in ("scikit-learn", "lightgbm")}
+def _check_formulas(learner: Learner, lesson: Lesson) -> None:
+    for formula in learner.formulas:
+        try:
+            stated_feature(formula, lesson.rows)
+        except UserError as refusal:
+            raise UserError(f"{learner.label} cannot be used. {refusal}") from None

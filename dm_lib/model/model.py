@@ -24,6 +24,15 @@ class Provenance(Struct, frozen=True):
     versions: dict[str, str]
 
 
+class Exhibit(Struct, frozen=True):
+    """A table that a fit gives, such as coefficients with their errors. `note` says how to read it."""
+
+    title: str
+    headings: tuple[str, ...]
+    rows: tuple[tuple[str | float | None, ...], ...]
+    note: str = ""
+
+
 class Model(Struct, frozen=True):
     task: Task
     population: Population | None
@@ -33,6 +42,7 @@ class Model(Struct, frozen=True):
     importance: dict[str, float]
     """Each input's share of what the model relies on."""
     provenance: Provenance
+    exhibits: tuple[Exhibit, ...] = ()
 
     @property
     def inputs(self) -> tuple[Column, ...]:
@@ -41,21 +51,27 @@ class Model(Struct, frozen=True):
             dict.fromkeys([*self.recipe.inputs, *(self.population.inputs if self.population else ())])
         )
 
+    def margin(self, features: np.ndarray) -> np.ndarray:
+        """Calibrated margins for prepared rows."""
+        return self.calibration.of(self.predictor.margin(features))
+
     def score(self, db: Db, raw: Relation, rows: int = 0, progress: Progress = silent) -> np.ndarray:
-        """The probability of the positive class for each row, in order; NaN for one that is not eligible.
+        """The task's scores for each row, in order; NaN for one that is not eligible.
 
         `rows` only scales the progress.
         """
-        scores, done = [np.empty(0)], 0
-        for features in matrices(db, self.recipe.apply(raw)):
+        prepared, done = self.recipe.apply(raw), 0
+        pieces = [self.margin(np.empty((0, len(prepared.columns))))]
+        for features in matrices(db, prepared):
             progress(done / max(rows, done, 1), "Scoring")
-            scores.append(self.calibration.probability(self.predictor.margin(features)))
+            pieces.append(self.margin(features))
             done += len(features)
-        if not self.population:
-            return np.concatenate(scores)
-        rows_given = conform(raw, self.population.inputs) if self.population.inputs else raw
-        (wanted,) = db.arrays(f"SELECT {self.population.holds(rows_given)} FROM {rows_given.sql}")
-        return np.where(wanted, np.concatenate(scores), np.nan)
+        scores = self.task.scores(np.concatenate(pieces))
+        if self.population:
+            rows_given = conform(raw, self.population.inputs) if self.population.inputs else raw
+            (wanted,) = db.arrays(f"SELECT {self.population.holds(rows_given)} FROM {rows_given.sql}")
+            scores[~wanted] = np.nan
+        return scores
 
 
 def matrices(db: Db, features: Relation) -> Iterator[np.ndarray]:

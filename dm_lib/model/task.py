@@ -1,83 +1,125 @@
-"""What a model is asked to do. A task declares its target, its output and its leading metric."""
+"""What a model is asked to do. A task declares its target, its outputs and its leading metric."""
 
-from typing import ClassVar
+from collections.abc import Sequence
+from typing import ClassVar, Literal
 
+import numpy as np
 from msgspec import Struct
 
 from dm_lib.core import sql
-from dm_lib.core.db import Db
-from dm_lib.core.errors import UserError
 from dm_lib.core.table import Column, Relation
 from dm_lib.core.truth import NO, YES, synonyms
-from dm_lib.core.words import listing
+from dm_lib.model.links import probability
 
-_UNKNOWN = ("", "?", "-", "na", "n/a", "#n/a", "nan", "null", "unknown")
-_MOST_SHOWN = 6
+Kind = Literal["two classes", "many classes", "regression"]
+
+LARGEST_AMOUNT = 1e30  # beyond this, squared errors overflow in the learners' single precision
 
 
-class TwoClasses(Struct, frozen=True, tag="two classes"):
-    """Estimate the probability that `target` is `positive`."""
-
-    output: ClassVar[str] = "score"
-    metric: ClassVar[str] = "AUC"
+class BaseTask(Struct, frozen=True):
+    kind: ClassVar[Kind]
+    metric: ClassVar[str]
 
     target: str
+
+    def describe(self) -> str:
+        """What is predicted, as a phrase that can follow “to predict”."""
+        raise NotImplementedError
+
+    def outcome(self, relation: Relation) -> str:
+        """SQL for the target as a number: an amount, or a place in `classes`. NULL where it is not known."""
+        raise NotImplementedError
+
+    def scores(self, margin: np.ndarray) -> np.ndarray:
+        """From calibrated margins: a probability or prediction a row, or with many classes a row of them."""
+        return probability(margin)
+
+    def ranked(self, scores: np.ndarray) -> np.ndarray:
+        """The one score that lift, cut-offs and campaigns rank by."""
+        return scores
+
+    def hit(self, outcome: str) -> str:
+        """SQL for what a ranking gathers: 1 for the positive class and 0 for any other, or the amount."""
+        return outcome
+
+
+class TwoClasses(BaseTask, frozen=True, tag="two classes"):
+    """Estimate the probability that `target` is `positive`."""
+
+    kind = "two classes"
+    metric = "AUC"
+
     positive: str
     negative: str
 
-    def outcome(self, relation: Relation) -> str:
-        """SQL that gives 1 for the positive class, 0 for the other, and NULL for anything else."""
-        label = f"lower({_label(relation.column(self.target))})"
-        yes, no = (", ".join(f"lower({sql.literal(word)})" for word in words) for words in self._spellings)
-        return f"(CASE WHEN {label} IN ({yes}) THEN 1 WHEN {label} IN ({no}) THEN 0 END)::DOUBLE"
-
     @property
-    def _spellings(self) -> list[tuple[str, ...]]:
-        """If the classes are yes and no, then 1 and 0 or true and false name them too."""
-        both = [synonyms(name) for name in (self.positive, self.negative)]
-        return both if set(both) == {YES, NO} else [(self.positive,), (self.negative,)]
+    def classes(self) -> tuple[str, ...]:
+        return self.negative, self.positive
+
+    def describe(self) -> str:
+        return f"whether “{self.target}” is “{self.positive}”"
+
+    def outcome(self, relation: Relation) -> str:
+        # If the classes are yes and no, then 1 and 0 or true and false name them too.
+        both = [synonyms(name) for name in self.classes]
+        spellings = both if set(both) == {YES, NO} else [(name,) for name in self.classes]
+        return _place(relation.column(self.target), spellings)
 
 
-Task = TwoClasses
+class ManyClasses(BaseTask, frozen=True, tag="many classes"):
+    """Estimate each class's probability. `positive` is the one that lift and campaigns are about."""
+
+    kind = "many classes"
+    metric = "Log loss"
+
+    positive: str
+    classes: tuple[str, ...]
+
+    def describe(self) -> str:
+        return f"which of {len(self.classes)} classes “{self.target}” is"
+
+    def outcome(self, relation: Relation) -> str:
+        return _place(relation.column(self.target), [(name,) for name in self.classes])
+
+    def ranked(self, scores: np.ndarray) -> np.ndarray:
+        return scores[:, self.classes.index(self.positive)]
+
+    def hit(self, outcome: str) -> str:
+        return f"({outcome} = {self.classes.index(self.positive)})::DOUBLE"
 
 
-def two_classes(db: Db, relation: Relation, target: str, positive: str | None = None) -> TwoClasses:
-    """The task for a target column. The positive class defaults to a word like “yes”, else the rarer one."""
-    column = relation.column(target)
-    classes = _classes(db, relation, column)
-    if len(classes) > 2 and {synonyms(name) for name in classes} == {YES, NO}:  # such as Y beside yes
-        classes = sorted({synonyms(name): name for name in reversed(classes)}.values(), key=classes.index)
-    if len(classes) < 2:
-        held = f"only “{classes[0]}”" if classes else "no values"
-        raise UserError(f"“{column.name}” holds {held}. Choose a target that has both outcomes.")
-    if len(classes) > 2:
-        raise UserError(
-            f"“{column.name}” holds more than two values, among them {listing(classes)}. "
-            "Choose a yes/no column, or recode this one to two values."
-        )
-    if positive is None:
-        chosen = [name for name in classes if name.lower() in YES] or classes[1:]
-    else:
-        wanted = positive.strip().lower().removesuffix(".0")
-        chosen = [name for name in classes if name.lower() == wanted]
-        chosen = chosen or [name for name in classes if name.lower() in synonyms(wanted)]
-    if not chosen:
-        raise UserError(f"“{column.name}” never holds “{positive}”. Choose {listing(classes, last='or')}.")
-    classes.remove(chosen[0])
-    return TwoClasses(column.name, chosen[0], classes[0])
+class Regression(BaseTask, frozen=True, tag="regression"):
+    """Estimate an amount."""
+
+    kind = "regression"
+    metric = "RMSE"
+    positive: ClassVar[None] = None
+    classes: ClassVar[tuple[str, ...]] = ()
+
+    def describe(self) -> str:
+        return f"the value of “{self.target}”"
+
+    def outcome(self, relation: Relation) -> str:
+        amount = f"TRY_CAST({relation.column(self.target).sql} AS DOUBLE)"
+        return f"(CASE WHEN abs({amount}) < {LARGEST_AMOUNT} THEN {amount} END)"
+
+    def scores(self, margin: np.ndarray) -> np.ndarray:
+        return margin
 
 
-def _classes(db: Db, relation: Relation, column: Column) -> list[str]:
-    """The most frequent values first, each in its usual spelling. Marks for “not known” are no class."""
-    rows = db.rows(f"""
-        SELECT first(label ORDER BY n DESC, label) FROM (
-            SELECT {_label(column)} AS label, count(*) AS n FROM {relation.sql} GROUP BY 1)
-        WHERE lower(label) NOT IN ({", ".join(map(sql.literal, _UNKNOWN))})
-        GROUP BY lower(label) ORDER BY sum(n) DESC, lower(label) LIMIT {_MOST_SHOWN}""")
-    return [name for (name,) in rows]
+Task = TwoClasses | ManyClasses | Regression
 
 
-def _label(column: Column) -> str:
-    """The column as text, in which 1.0 and 1 are the same class."""
+def class_label(column: Column) -> str:
+    """SQL for the column as text, in which 1.0 and 1 are the same class."""
     text = f"trim({column.sql}::VARCHAR)"
     return f"(CASE WHEN ends_with({text}, '.0') THEN {text}[:-3] ELSE {text} END)"
+
+
+def _place(column: Column, spellings: Sequence[tuple[str, ...]]) -> str:
+    cases = " ".join(
+        f"WHEN lower({sql.literal(word)}) THEN {place}"
+        for place, words in enumerate(spellings)
+        for word in words
+    )
+    return f"(CASE lower({class_label(column)}) {cases} END)::DOUBLE"

@@ -8,6 +8,7 @@ from msgspec import Struct
 from dm_lib.core.params import Param, Settings
 from dm_lib.evaluate.criteria import Criterion
 from dm_lib.evaluate.economics import Economics
+from dm_lib.evaluate.measures import Yardstick
 from dm_lib.plan.schedule import PlanStep, schedule
 
 CHECKLIST = {
@@ -67,6 +68,9 @@ class Brief(Struct, frozen=True, kw_only=True, tag="brief"):
     checked: tuple[str, ...] = ()
     start: date | None = None
     steps: tuple[PlanStep, ...] = ()
+    yardstick: Yardstick = Yardstick()
+    current_rule: str = ""
+    """The formula or score column that the business goes by today."""
 
     def __post_init__(self) -> None:
         schedule(self.steps)  # refuses steps that cannot be put in order

@@ -1,6 +1,6 @@
 """A recipe is a list of steps. Fitted on training rows, it turns raw rows into a model's features."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from msgspec import Struct
@@ -8,10 +8,10 @@ from msgspec import Struct
 from dm_lib.core import sql
 from dm_lib.core.db import Db
 from dm_lib.core.errors import UserError, unknown
-from dm_lib.core.expr import reads
-from dm_lib.core.table import DRAW, ROW, Column, Relation, fold
+from dm_lib.core.expr import Ref, reads
+from dm_lib.core.table import DRAW, ROW, Column, Relation, fold, unique_names
 from dm_lib.core.words import listing
-from dm_lib.prepare.step import CARRIED, Fit, Step, Training, Transform
+from dm_lib.prepare.step import CARRIED, Fit, Output, Step, Training, Transform
 from dm_lib.prepare.steps.days import CountDays
 from dm_lib.prepare.steps.encode import Encode
 
@@ -40,6 +40,33 @@ class FittedRecipe(Struct, frozen=True):
             rows = transform.apply(rows, carry)
         return rows
 
+    @property
+    def origins(self) -> dict[str, frozenset[str]]:
+        """Each prepared column, in order, with the raw columns that it is made from."""
+        origins = {column.name: frozenset([column.name]) for column in self.inputs}
+        for transform in self.transforms:
+            made = {o.column.name: _behind(o, origins) for o in transform.outputs}
+            origins = {name: raw for name, raw in origins.items() if name not in transform.drops} | made
+        return origins
+
+    def followed_by(self, extras: Sequence[Output], raw: Sequence[Column]) -> "FittedRecipe":
+        """The recipe with more columns at the end, which are made straight from some of the `raw` ones."""
+        if not extras:
+            return self
+        read = frozenset().union(*(reads(extra.expr) for extra in extras))
+        more = tuple(column for column in raw if column.name in read and column not in self.inputs)
+        taken = [*(c.name for c in raw), *(o.column.name for t in self.transforms for o in t.outputs)]
+        names = unique_names([extra.column.name for extra in extras] * 2, taken)
+        final, early = names[: len(extras)], names[len(extras) :]
+        first = [
+            Output(Column(name, "number"), extra.expr) for name, extra in zip(early, extras, strict=True)
+        ]
+        last = [Output(Column(name, "number"), Ref(was)) for name, was in zip(final, early, strict=True)]
+        opening = Transform(tuple(first), tuple(column.name for column in more))
+        return FittedRecipe(
+            (*self.inputs, *more), (opening, *self.transforms, Transform(tuple(last), tuple(early)))
+        )
+
 
 @dataclass(frozen=True)
 class Fitted:
@@ -63,15 +90,20 @@ class Prepared:
     origins: dict[str, frozenset[str]]
 
 
-def fit_recipe(db: Db, steps: Sequence[Step], training: Relation, has_target: bool = True) -> Prepared:
-    """Fit the steps in turn. `training` carries ROW, OUTCOME and DRAW, and is all that they learn from."""
+def fit_recipe(
+    db: Db, steps: Sequence[Step], training: Relation, has_target: bool = True, classes: Sequence[str] = ()
+) -> Prepared:
+    """Fit the steps in turn. `training` carries ROW, OUTCOME and DRAW, and is all that they learn from.
+
+    If the target has classes, OUTCOME is a place in `classes`.
+    """
     rows = plain(training, CARRIED)
     if not db.rows(f"SELECT 1 FROM {rows.sql} LIMIT 1"):
         raise UserError("There are no rows to fit the recipe on. Load a table that has some.")
     origins = {name: frozenset([name]) for name in rows.names}
     fitted = []
     for position, step in enumerate(steps):
-        given = Training(db, rows, origins, has_target)
+        given = Training(db, rows, origins, has_target, classes)
         try:
             fit = step.fit(given) if step.enabled else Fit()
             rows = _kept(db, rows, fit.keep, position) if fit.keep else rows
@@ -79,10 +111,7 @@ def fit_recipe(db: Db, steps: Sequence[Step], training: Relation, has_target: bo
             raise StepError(position, step.title, str(refusal)) from None
         rows = (fit.for_training or fit.transform).apply(rows, CARRIED)
         fitted.append(Fitted(fit, given.rows, rows, given.unknown, given.unsuited))
-        origins = origins | {
-            output.column.name: frozenset().union(*(origins[name] for name in reads(output.expr)))
-            for output in fit.transform.outputs
-        }
+        origins = origins | {output.column.name: _behind(output, origins) for output in fit.transform.outputs}
     recipe = _needed(training.columns, [each.fit.transform for each in fitted], rows.names)
     if not recipe.inputs:
         raise UserError("The recipe leaves no column to predict from. Exclude fewer, or add columns.")
@@ -122,6 +151,10 @@ def plain(raw: Relation, carry: tuple[str, ...]) -> Relation:
     cells = [f"{column.plain_sql} AS {sql.name(column.name)}" for column in raw.columns]
     columns = tuple(column.plain for column in raw.columns)
     return Relation(f"(SELECT {', '.join([*cells, *carry])} FROM {raw.sql})", columns)
+
+
+def _behind(output: Output, origins: Mapping[str, frozenset[str]]) -> frozenset[str]:
+    return frozenset().union(*(origins[name] for name in reads(output.expr)))
 
 
 def _kept(db: Db, rows: Relation, query: str, position: int) -> Relation:

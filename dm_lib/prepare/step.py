@@ -110,6 +110,7 @@ class Training:
     origins: Mapping[str, frozenset[str]]
     """For each column that is or was here, the dataset's columns that it was made from."""
     has_target: bool = True
+    classes: Sequence[str] = ()
     unknown: list[str] = field(default_factory=list)
     """The named columns that no step so far has met, which may be mistyped."""
     unsuited: list[str] = field(default_factory=list)

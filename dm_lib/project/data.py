@@ -12,8 +12,10 @@ from dm_lib.core.progress import Progress, part, silent
 from dm_lib.core.table import OUTCOME, Column, Relation, Table, fold
 from dm_lib.core.words import listing
 from dm_lib.evaluate.economics import Economics
+from dm_lib.evaluate.predictions import Predictions, with_values
 from dm_lib.learn.split import TRAINING, SplitSettings, make_split, with_split
-from dm_lib.model.task import Task, two_classes
+from dm_lib.model.targets import Aim, task_of
+from dm_lib.model.task import Task
 from dm_lib.prepare.population import population_of
 from dm_lib.prepare.preview import write_sample
 from dm_lib.prepare.tables.outcome import Outcome
@@ -22,6 +24,7 @@ from dm_lib.profile.rules import Rule, check_rules
 from dm_lib.profile.summary import ColumnProfile, Profile
 from dm_lib.profile.target import TargetStudy, study_target
 from dm_lib.project.building import Building
+from dm_lib.project.business import Business
 from dm_lib.project.tables import Tables
 from dm_lib.store.catalog import Catalog, Entry
 from dm_lib.store.records import Design, Source
@@ -37,13 +40,14 @@ class Choice(Struct, frozen=True):
     key: str | None = None
     settings: SplitSettings = SplitSettings()
     population: str = ""
+    aim: Aim | None = None
 
     @classmethod
     def behind(cls, design: Design) -> "Choice":
         population = design.population.formula if design.population else ""
-        return cls(
-            design.name, design.task.target, design.task.positive, design.key, design.settings, population
-        )
+        task = design.task
+        aim: Aim = "classification" if task.classes else "regression"
+        return cls(design.name, task.target, task.positive, design.key, design.settings, population, aim)
 
 
 class Data:
@@ -125,7 +129,7 @@ class Data:
         table, settings = self._files.table(source.body.table), choice.settings
         with connect() as db, self._files.scratch() as folder:
             progress(0, "Setting the holdout aside")
-            task = two_classes(db, table, choice.target, choice.positive)
+            task = task_of(db, table, choice.target, choice.positive, choice.aim)
             key = choice.key and table.column(choice.key).name
             if key == task.target:
                 raise UserError(
@@ -144,7 +148,10 @@ class Data:
             db.run(f"CREATE TEMP TABLE training AS FROM {joined.sql}")
             training = Relation("training", table.columns)
             described, study = _study(
-                db, _without(training, task.target, key, *self.outcomes(source.id)), part(progress, 0.2, 1)
+                db,
+                _without(training, task.target, key, *self.outcomes(source.id)),
+                task,
+                part(progress, 0.2, 1),
             )
             sample = self._files.keep_table("designs", write_sample(db, training, folder / "sample.parquet"))
         design = Design(
@@ -173,7 +180,7 @@ class Data:
 
     def predictors(self, design: Design, realised: str | None = None) -> Relation:
         """The training rows, with only those columns that no role keeps out of a model."""
-        roles = (design.task.target, design.key, design.settings.time, realised)
+        roles = (design.task.target, design.key, design.settings.time, design.settings.weight, realised)
         return _without(self.rows(design).where(TRAINING), *roles, *self.outcomes(design.source))
 
     def outcomes(self, source: int) -> frozenset[str]:
@@ -189,6 +196,14 @@ class Data:
         rows = self.rows(self.design.body)
         return _average(rows.where(f"{TRAINING} AND {OUTCOME} = 1"), economics.value_in(rows))
 
+    def valued(self, design: Design, predictions: Predictions) -> Predictions:
+        """With each row's own value, if the economics take that from a column."""
+        economics = Business(self._catalog).brief.economics
+        if not (economics and economics.value_column):
+            return predictions
+        table = self._files.table(design.table)
+        return with_values(predictions, table, economics.value_in(table))
+
     def training_profile(self, design: Design) -> Profile:
         return self._files.load(design.profile_file, Profile)
 
@@ -200,7 +215,7 @@ class Data:
 @lru_cache(maxsize=16)
 def _task(table: Table, target: str) -> Task:
     with connect() as db:
-        return two_classes(db, table, target)
+        return task_of(db, table, target)
 
 
 @lru_cache(maxsize=16)
@@ -231,8 +246,10 @@ def _without(relation: Relation, *names: str | None) -> Relation:
     return Relation(relation.sql, tuple(column for column in relation.columns if column not in dropped))
 
 
-def _study(db: Db, training: Relation, progress: Progress) -> tuple[Profile, TargetStudy]:
+def _study(db: Db, training: Relation, task: Task, progress: Progress) -> tuple[Profile, TargetStudy]:
     if not training.columns:
         raise UserError("The table has nothing but the target and the key. Add columns to predict from.")
     described = profile(db, training, part(progress, 0, 0.6))
-    return described, study_target(db, training, described, binary=True, progress=part(progress, 0.6, 1))
+    return described, study_target(
+        db, training, described, binary=len(task.classes) == 2, progress=part(progress, 0.6, 1)
+    )

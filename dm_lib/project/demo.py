@@ -7,7 +7,9 @@ from msgspec.structs import replace
 from dm_lib.core.errors import UserError
 from dm_lib.core.progress import Progress, part, silent
 from dm_lib.demo.generate import REGIONS, DemoSettings, generate
-from dm_lib.learn.registry import learners_named
+from dm_lib.learn.learners.boosting import Boosting
+from dm_lib.learn.learners.regression import Logistic
+from dm_lib.learn.learners.tree import DecisionTree
 from dm_lib.plan.brief import Objectives
 from dm_lib.prepare.dataset import Dataset
 from dm_lib.prepare.editing import inserted
@@ -97,7 +99,7 @@ def build_demo(project: Project, progress: Progress = silent, settings: DemoSett
         project.data.choose_target(choice, part(progress, 0.24, 0.28))
         project.preparation.save(project.preparation.suggestion(), edited=False)
         project.preparation.save(reduce(inserted, _OWN_STEPS, project.preparation.steps))
-        best = project.modeling.train(learners_named("auto"), part(progress, 0.28, 0.72))
+        best = project.modeling.train((Logistic(), DecisionTree(), Boosting()), part(progress, 0.28, 0.72))
         project.evaluation.open_holdout(best)
         project.deployments.deploy(best, part(progress, 0.72, 0.76))
         for n, (name, path) in enumerate(files.batches.items()):

@@ -5,7 +5,7 @@ from dm_lib.core.errors import UserError
 from dm_lib.core.progress import Progress, silent
 from dm_lib.core.table import ROW, Relation
 from dm_lib.core.words import listing
-from dm_lib.evaluate.predictions import VALIDATION, predictions
+from dm_lib.evaluate.predictions import VALIDATION, stored_predictions
 from dm_lib.model.scored import SCORE
 from dm_lib.monitor.reference import SCORE_COLUMN, Reference, freeze
 from dm_lib.monitor.watching import draw_sample, watched
@@ -56,7 +56,7 @@ class Deployments:
             raise UserError(f"The model uses {listing(late)}, not known before the decision. Train it again.")
         progress(0.1, "Freezing the reference")
         model = self._modeling.model(candidate)
-        stored = predictions(self._files.path(candidate.result.predictions_file), VALIDATION)
+        stored = stored_predictions(self._files.path(candidate.result.predictions_file), VALIDATION)
         inputs = watched(
             self._data.rows(candidate.design), model.recipe.inputs, candidate.recipe.ignores_case, (ROW,)
         )

@@ -1,29 +1,30 @@
-"""Modeling: training runs, and which model is selected."""
+"""Modeling: the trained models, how they rank, and which is selected."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
+from msgspec.structs import replace
 
-from dm_lib.core.db import Db, connect
 from dm_lib.core.errors import UserError, unknown
-from dm_lib.core.progress import Progress, part, silent
-from dm_lib.core.table import ROW, Relation, fold
+from dm_lib.core.progress import Progress, silent
+from dm_lib.core.table import fold
 from dm_lib.core.words import listing
-from dm_lib.evaluate.predictions import VALIDATION, predictions, write_predictions
-from dm_lib.evaluate.ranking import rank, rank_arrays
-from dm_lib.evaluate.skill import skill
+from dm_lib.evaluate.measures import Measure
+from dm_lib.evaluate.predictions import VALIDATION, Predictions, read_predictions
+from dm_lib.learn.bench import Lesson
+from dm_lib.learn.learners.references import Baseline, CurrentRule
 from dm_lib.learn.registry import AnyLearner
-from dm_lib.learn.split import HELD_OUT, time_order
-from dm_lib.learn.train import Lesson, Trained, train
+from dm_lib.learn.split import row_weight, time_order
+from dm_lib.learn.train import Order
 from dm_lib.model.model import Model
-from dm_lib.model.scored import as_relation
-from dm_lib.monitor.reference import Reference, freeze
-from dm_lib.monitor.watching import watched
+from dm_lib.monitor.reference import Reference
+from dm_lib.project.business import Business
 from dm_lib.project.data import Data
 from dm_lib.project.preparation import Preparation
+from dm_lib.project.training import Recorder
 from dm_lib.store.catalog import Catalog, Entry
-from dm_lib.store.records import Answer, Design, Recipe, Result, Run, Selection
+from dm_lib.store.records import Answer, Design, Recipe, Remarks, Result, Run, Selection
 from dm_lib.store.snapshots import Snapshots
 
 
@@ -40,51 +41,91 @@ class Candidate:
     @property
     def name(self) -> str:
         """What commands and records call it, such as `boosting-2`."""
-        return f"{self.result.learner.name()}-{self.number}"
+        return self.result.name
 
     @property
     def label(self) -> str:
-        return f"{self.result.learner.title} (run {self.number})"
+        return f"{self.result.learner.label} (run {self.number})"
+
+    @property
+    def is_reference(self) -> bool:
+        return self.result.learner.group == "References"
 
 
 class Modeling:
     def __init__(self, catalog: Catalog, files: Snapshots, data: Data, preparation: Preparation) -> None:
         self._catalog, self._files, self._data, self._preparation = catalog, files, data, preparation
+        self._business = Business(catalog)
 
     @property
     def candidates(self) -> list[Candidate]:
-        """Every model, oldest first."""
+        """Every model, oldest first, without the references."""
+        return [each for each in self._everything if not each.is_reference]
+
+    @property
+    def _everything(self) -> list[Candidate]:
         get = self._catalog.get
+        runs = {run.id: (number, run) for number, run in enumerate(self._catalog.all(Run), 1)}
         return [
             Candidate(
-                number, run, result, get(Design, run.body.design).body, get(Recipe, run.body.recipe).body
+                number, run, entry.body, get(Design, run.body.design).body, get(Recipe, run.body.recipe).body
             )
-            for number, run in enumerate(self._catalog.all(Run), 1)
-            for result in run.body.results
+            for entry in self._catalog.all(Result)
+            for number, run in [runs[entry.body.run]]
         ]
 
     def candidate(self, name: str) -> Candidate:
         """The model of this name. A learner's name alone means its latest model."""
-        for candidate in reversed(self.candidates):
-            if fold(name) in (candidate.name, candidate.result.learner.name()):
+        for candidate in reversed(self._everything):
+            if fold(name) in (candidate.name, candidate.name.partition("-")[0]):
                 return candidate
         raise unknown("model", name, [candidate.name for candidate in self.candidates])
 
     def rivals(self, candidate: Candidate) -> list[Candidate]:
-        """The models that were validated on the same folds as this one, the best first."""
-        same = [other for other in self.candidates if other.run.body.design == candidate.run.body.design]
-        return sorted(same, key=lambda other: -other.result.validation.auc)
+        """The models that were validated on the same folds as this one, oldest first."""
+        return [other for other in self.candidates if other.run.body.design == candidate.run.body.design]
+
+    def baseline(self, candidate: Candidate) -> Candidate | None:
+        return self._reference(candidate, Baseline())
+
+    def current_rule(self, candidate: Candidate) -> Candidate | None:
+        """Today's rule of the business as a model on the same folds, once it has been stated and validated."""
+        return self._reference(candidate, CurrentRule(self._business.brief.current_rule))
+
+    def _reference(self, candidate: Candidate, learner: AnyLearner) -> Candidate | None:
+        """That of the candidate's own run, or else the latest."""
+        same = [
+            other
+            for other in self._everything
+            if other.run.body.design == candidate.run.body.design and other.result.learner == learner
+        ]
+        return max(same, key=lambda other: (other.run == candidate.run, other.number), default=None)
+
+    def measure(self, design: Design) -> Measure:
+        """What the project ranks models by."""
+        brief = self._business.brief
+        return brief.yardstick.chosen(design.task, brief.economics, design.counts.labelled)
+
+    def predictions(self, candidate: Candidate) -> Predictions:
+        """Out-of-fold."""
+        path = self._files.path(candidate.result.predictions_file)
+        return self.valued(candidate.design, read_predictions(path, candidate.design.task, VALIDATION))
+
+    def valued(self, design: Design, predictions: Predictions) -> Predictions:
+        return self._data.valued(design, predictions)
+
+    def remarks(self, candidate: Candidate) -> tuple[str, ...]:
+        """What the model's run sampled, skipped or could not train."""
+        made = (
+            entry.body.notes for entry in self._catalog.all(Remarks) if entry.body.run == candidate.run.id
+        )
+        return next(made, ("This run has not reached its end. The models that it finished are kept.",))
 
     @property
     def selected(self) -> Candidate | None:
         """The best model of the latest run, unless another has been selected since."""
-        run, selection = self._catalog.latest(Run), self._catalog.latest(Selection)
-        if not run:
-            return None
-        if selection and selection.id > run.id:
-            return self.candidate(selection.body.model)
-        latest = [candidate for candidate in self.candidates if candidate.run.id == run.id]
-        return max(latest, key=lambda candidate: candidate.result.validation.auc)
+        selection = self._catalog.latest(Selection)
+        return self.candidate(selection.body.model) if selection else None
 
     def require_selected(self) -> Candidate:
         if not (selected := self.selected):
@@ -100,7 +141,14 @@ class Modeling:
         return self._files.load(candidate.result.model_file, Model)
 
     def reference(self, candidate: Candidate) -> Reference:
-        return self._files.load(candidate.run.body.reference_file, Reference)
+        """The run's inputs, weighed by what they are to this model."""
+        frozen, shares = (
+            self._files.load(candidate.run.body.reference_file, Reference),
+            self.model(candidate).importance,
+        )
+        return replace(
+            frozen, columns=tuple(replace(c, importance=shares.get(c.name, 0.0)) for c in frozen.columns)
+        )
 
     def stale(self, candidate: Candidate) -> str | None:
         """Why the model is no longer what training would give now, if so."""
@@ -117,9 +165,7 @@ class Modeling:
         """The model's inputs that have since turned out to be known only after the decision."""
         refused = [name for name, answer in self._preparation.answers.items() if _refuses(answer, candidate)]
         return [
-            name
-            for name in candidate.run.body.inputs
-            if name in (*refused, self._preparation.realised_column)
+            name for name in candidate.result.inputs if name in (*refused, self._preparation.realised_column)
         ]
 
     def open_questions(self, candidate: Candidate) -> list[str]:
@@ -129,75 +175,54 @@ class Modeling:
         """
         settled = [n for n, a in self._preparation.answers.items() if a.body.known or _refuses(a, candidate)]
         dominant = self._data.study(candidate.design).in_question
-        return [name for name in dominant if name in candidate.run.body.inputs and name not in settled]
+        return [name for name in dominant if name in candidate.result.inputs and name not in settled]
 
-    def train(self, learners: Sequence[AnyLearner], progress: Progress = silent) -> Candidate:
-        """Cross-validate the learners on the current recipe, and return the best, which is now selected."""
+    def train(
+        self,
+        learners: Sequence[AnyLearner] = (),
+        progress: Progress = silent,
+        tune: bool = False,
+        deadline: float = math.inf,
+    ) -> Candidate:
+        """Validate the learners on the current recipe, or with none search automatically until the deadline.
+
+        Each model is recorded as it finishes, and the best so far is selected. The deadline is on the
+        monotonic clock.
+        """
         design, recipe = self._data.require_design(), self._preparation.recipe
         if stale := self._data.stale:
             raise UserError(f"{stale} Confirm the target on the Data page first.")
         if not recipe or self._preparation.stale:
             raise UserError("The recipe is missing or out of date. Accept one on the Preparation page.")
-        if not learners or len({learner.name() for learner in learners}) < len(learners):
-            raise UserError("Choose at least one technique to train, and each only once.")
-        task, settings, rows = (
-            design.body.task,
-            design.body.settings,
-            self._preparation.predictors(design.body),
+        rule = self._business.brief.current_rule
+        references = [Baseline(), *[CurrentRule(rule)] * bool(rule)]
+        recorder = Recorder(self._catalog, self._files, self._data, design, recipe, self.measure(design.body))
+        recorder.run(
+            self.lesson(design.body, recipe.body), Order(learners, references, tune, deadline), progress
         )
-        steps, time = recipe.body.steps, self._time(design.body)
-        lesson = Lesson(task, design.body.population, rows, steps, settings.seed, time, settings.window)
-        with connect() as db:
-            trained, refusals = train(db, lesson, learners, part(progress, 0, 0.92))
-            progress(0.92, "Storing the models")
-            results = tuple(self._store(db, design.body, each) for each in trained)
-            inputs = watched(rows, trained[0].model.recipe.inputs, recipe.body.ignores_case)
-            db.run(f"CREATE TEMP TABLE watched AS FROM {inputs.sql}")
-            seen = Relation("watched", inputs.columns)
-            reference = freeze(db, seen, as_relation(db, trained[0].scores), trained[0].model.importance)
-        progress(1, "Storing the models")
-        run = Run(
-            design=design.id,
-            recipe=recipe.id,
-            inputs=tuple(column.name for column in trained[0].model.recipe.inputs),
-            rows=len(trained[0].rows),
-            results=results,
-            refusals=tuple(refusals),
-            reference_file=self._files.save("models", reference),
-        )
-        self._catalog.add(run)
         return self.require_selected()
+
+    def lesson(self, design: Design, recipe: Recipe) -> Lesson:
+        settings, rows = design.settings, self._preparation.predictors(design)
+        return Lesson(
+            task=design.task,
+            population=design.population,
+            rows=rows,
+            count=design.counts.training,
+            steps=recipe.steps,
+            seed=settings.seed,
+            weight=row_weight(self._data.rows(design), settings),
+            time=self._time(design),
+            window=settings.window,
+            in_order=settings.in_order,
+        )
 
     def _time(self, design: Design) -> str | None:
         """How rows are ordered in time, if the user said so or the target's rate shows it."""
-        if design.settings.by_time:
+        if design.settings.by_time or design.settings.in_order:
             return time_order(self._data.rows(design), design.settings.time)
         trend = self._data.study(design).trend
         return time_order(self._data.rows(design), trend.column) if trend else None
-
-    def _store(self, db: Db, design: Design, trained: Trained) -> Result:
-        rows = self._data.rows(design)
-        holdout = rows.where(HELD_OUT)
-        positions = np.concatenate([trained.rows, *db.arrays(f"SELECT {ROW} FROM {holdout.sql}")])
-        scores = np.concatenate([trained.scores, trained.model.score(db, holdout)])
-        with self._files.scratch() as folder:
-            write_predictions(db, rows, design.key, positions, scores, folder / "predictions.parquet")
-            file = self._files.keep("models", folder / "predictions.parquet")
-
-        parts = [VALIDATION, *(f"fold = {k}" for k in range(design.settings.folds))]
-        overall, *folds = (
-            skill(rank(db, predictions(self._files.path(file), p), "score", "outcome")) for p in parts
-        )
-        assert overall, "a split always has both classes in training"
-        return Result(
-            learner=trained.learner,
-            model_file=self._files.save("models", trained.model),
-            predictions_file=file,
-            validation=overall,
-            fold_aucs=tuple(each.auc for each in folds if each),
-            later=skill(rank_arrays(db, *trained.later)) if trained.later else None,
-            seconds=trained.seconds,
-        )
 
 
 def _refuses(answer: Entry[Answer], candidate: Candidate) -> bool:

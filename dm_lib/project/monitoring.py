@@ -11,8 +11,8 @@ from dm_lib.core.output import write_rows
 from dm_lib.core.progress import Progress, part, silent
 from dm_lib.core.table import ROW, Relation, Table, fold
 from dm_lib.core.words import listing
-from dm_lib.evaluate.ranking import rank_arrays
-from dm_lib.evaluate.skill import Skill, skill
+from dm_lib.evaluate.measures import Skill, skill
+from dm_lib.evaluate.predictions import Predictions
 from dm_lib.model.scored import as_relation, ineligible_remark, with_scores
 from dm_lib.model.task import Task
 from dm_lib.monitor.drift import Drift, measure
@@ -186,7 +186,7 @@ def _digest(db: Db, rows: Table) -> str:
 
 
 def _unchecked_remark(task: Task, rows: Relation) -> list[str]:
-    classes = listing([task.positive, task.negative], last="or")
+    classes = listing(task.classes[::-1], last="or")
     return [f"No row has {classes} in “{task.target}”, so no outcome was checked."] * bool(
         rows.find(task.target)
     )
@@ -207,13 +207,13 @@ def _delivered(db: Db, task: Task, rows: Table, scores: np.ndarray, promised: Sk
     known = ~np.isnan(outcome + scores)
     if not known.any():
         return None
-    achieved = skill(rank_arrays(db, scores[known], outcome[known]))
+    achieved = skill(Predictions.of(task, outcome[known], scores[known]))
     return Delivered(
         rows=int(known.sum()),
         responders=int(outcome[known].sum()),
         expected=float(scores[known].sum()),
-        auc=achieved.auc if achieved else None,
-        lift=achieved.lift if achieved else None,
-        promised_auc=promised.auc,
-        promised_lift=promised.lift,
+        auc=achieved["auc"] if achieved else None,
+        lift=achieved["lift"] if achieved else None,
+        promised_auc=promised["auc"],
+        promised_lift=promised["lift"],
     )

@@ -13,7 +13,7 @@ from dm_lib.core.progress import Progress, part, silent
 from dm_lib.core.table import DRAW, OUTCOME, ROW, Column, Relation
 from dm_lib.ingest.options import ReadOptions
 from dm_lib.ingest.read import open_file
-from dm_lib.model.task import two_classes
+from dm_lib.model.targets import two_classes
 from dm_lib.prepare.dataset import assemble
 from dm_lib.prepare.export import is_sampled, laid_out, training_rows
 from dm_lib.prepare.population import eligible, population_of

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from dm_lib.core.words import count
+from dm_lib.evaluate.measures import MEASURES, leading
 from dm_lib.project.project import Project
 
 Phase = Literal["business", "data", "preparation", "modeling", "evaluation", "deployment"]
@@ -47,7 +48,7 @@ def _data(project: Project) -> Standing:
     if stale := project.data.stale:
         return Standing("data", "stale", f"{stale} Confirm the target again.")
     rows, task = count(design.body.table.rows, "row"), design.body.task
-    return Standing("data", "done", f"{rows}, to predict whether “{task.target}” is “{task.positive}”.")
+    return Standing("data", "done", f"{rows}, to predict {task.describe()}.")
 
 
 def _preparation(project: Project) -> Standing:
@@ -66,8 +67,9 @@ def _modeling(project: Project) -> Standing:
         return Standing("modeling", "to do", "Train the models and compare them.")
     if stale := project.modeling.stale(selected):
         return Standing("modeling", "stale", f"Train the model again. {stale}")
-    auc = selected.result.validation.auc
-    return Standing("modeling", "done", f"{selected.label} is selected, with a validation AUC of {auc:.3f}.")
+    code = leading(selected.design.task)
+    figure = f"{MEASURES[code].noun} of {MEASURES[code].spell(selected.result.validation[code])}"
+    return Standing("modeling", "done", f"{selected.label} is selected, with a validation {figure}.")
 
 
 def _evaluation(project: Project) -> Standing:

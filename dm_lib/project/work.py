@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import msgspec
 
+from dm_lib.core.clock import deadline
 from dm_lib.core.errors import UserError
 from dm_lib.core.progress import Progress, part
 from dm_lib.core.sandbox import save_result
@@ -142,12 +143,25 @@ class ExportTable(Work, frozen=True):
 
 
 class Train(Work, frozen=True):
+    """With no learners, the automatic search."""
+
     title = "Training"
 
-    learners: tuple[AnyLearner, ...]
+    learners: tuple[AnyLearner, ...] = ()
+    tune: bool = False
+    seconds: float | None = None
 
     def run(self, project: Project, progress: Progress) -> None:
-        project.modeling.train(self.learners, progress)
+        project.modeling.train(self.learners, progress, self.tune, deadline(self.seconds))
+
+
+class OpenHoldout(Work, frozen=True):
+    title = "Scoring the holdout"
+
+    model: str
+
+    def run(self, project: Project, progress: Progress) -> None:
+        project.evaluation.open_holdout(project.modeling.candidate(self.model), progress)
 
 
 class Deploy(Work, frozen=True):
@@ -191,6 +205,7 @@ AnyWork = (
     | LoadRecipe
     | ExportTable
     | Train
+    | OpenHoldout
     | Deploy
     | CheckBatch
     | ReportDrift

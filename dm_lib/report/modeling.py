@@ -1,14 +1,15 @@
 """The test design, and how the trained models compare."""
 
-import statistics
 from collections.abc import Mapping, Sequence
 
-from dm_lib.core.words import count, percent, series
-from dm_lib.report.lift import AUC_HELP, LIFT_HELP, USEFUL_AUC
+from dm_lib.core.words import count, series
+from dm_lib.evaluate.measures import MEASURES, Code
+from dm_lib.report.lift import USEFUL_AUC
 from dm_lib.report.section import Answer, Block, Grid, Heading, Section, Text
 from dm_lib.store.records import Design, Result
 
 _MATERIAL_AUC = 0.03
+_MATERIAL_ERROR = 1.15
 _MOST_INPUTS = 10
 
 
@@ -34,55 +35,51 @@ def design_text(design: Design) -> str:
 
 def later_warning(result: Result) -> Answer | None:
     """The out-of-time figures, if they are materially worse than those from shuffled rows."""
-    later, validation = result.later, result.validation
-    if not later or validation.auc - later.auc < _MATERIAL_AUC:
+    later, mixed = result.later, result.validation
+    if not later:
         return None
+    codes: tuple[Code, ...] = ("auc", "lift") if "auc" in later else ("rmse", "mae")
+    lead = codes[0]
+    if not (
+        mixed[lead] - later[lead] >= _MATERIAL_AUC
+        if lead == "auc"
+        else later[lead] > _MATERIAL_ERROR * mixed[lead]
+    ):
+        return None
+    figures = series(f"{MEASURES[code].noun} {MEASURES[code].spell(later[code])}" for code in codes)
+    usual = series(MEASURES[code].spell(mixed[code]) for code in codes)
     return Answer(
         f"Expect less in a new period. Trained on earlier rows and tried on the latest fifth, this model has "
-        f"an AUC of {later.auc:.3f} and a top-decile lift of {later.lift:.2f}, against {validation.auc:.3f} and "
-        f"{validation.lift:.2f} when periods are mixed. Promise the lower figures.",
+        f"{figures}, against {usual} when periods are mixed. Promise the later figures.",
         "warning",
     )
 
 
 def selection_answer(label: str, result: Result) -> Answer:
     skill = result.validation
-    if skill.auc < USEFUL_AUC:
+    if "auc" not in skill:
+        return Answer(f"{label} is selected: its validation RMSE is {skill['rmse']:.4g}.", "good")
+    if skill["auc"] < USEFUL_AUC:
         return Answer(
-            f"{label} ranks hardly better than chance, with a validation AUC of {skill.auc:.3f}. "
+            f"{label} ranks hardly better than chance, with a validation AUC of {skill['auc']:.3f}. "
             "Look for data that says more about the outcome.",
             "warning",
         )
     return Answer(
-        f"{label} is selected: its best tenth responds at {skill.lift:.1f} times the average rate, "
-        f"and its validation AUC is {skill.auc:.3f}.",
+        f"{label} is selected: its best tenth responds at {skill['lift']:.1f} times the average rate, "
+        f"and its validation AUC is {skill['auc']:.3f}.",
         "good",
     )
 
 
 def leaderboard_section(results: Mapping[str, Result], notes: Sequence[str] = ()) -> Section:
-    """Models by label, in the order given. All were validated on the same folds."""
-    timed = any(result.later for result in results.values())
+    codes = list(next(iter(results.values())).validation)
     headings = [
         Heading("Model"),
-        Heading("AUC", "decimal", AUC_HELP),
-        Heading("± between folds", "decimal", "The standard deviation of the folds’ AUCs."),
-        Heading("Top-decile lift", "ratio", LIFT_HELP),
-        *[Heading("AUC on later rows", "decimal", "Trained on earlier rows, tried on the latest fifth.")]
-        * timed,
-        Heading("Seconds", "ratio", "Fitting, over all folds."),
+        *(Heading(MEASURES[code].title, "number") for code in codes),
+        Heading("Seconds", "ratio"),
     ]
-    rows = [
-        [
-            label,
-            result.validation.auc,
-            statistics.stdev(result.fold_aucs) if len(result.fold_aucs) > 1 else None,
-            result.validation.lift,
-            *[result.later.auc if result.later else None] * timed,
-            result.seconds,
-        ]
-        for label, result in results.items()
-    ]
+    rows = [[label, *map(r.validation.get, codes), r.seconds] for label, r in results.items()]
     blocks: list[Block] = [Grid(headings, rows), *(Text(note, quiet=True) for note in notes)]
     return Section("Models compared on validation rows", blocks)
 
@@ -96,8 +93,3 @@ def importance_section(importance: Mapping[str, float]) -> Section:
     return Section(
         "Importance", [Grid(headings, used[:_MOST_INPUTS], "What the selected model relies on most")]
     )
-
-
-def sampling_note(rows: int, design: Design) -> list[str]:
-    share = rows / design.counts.training
-    return [f"To bound time and memory, training used a random {percent(share)} of the rows."] * (share < 1)

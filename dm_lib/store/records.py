@@ -7,8 +7,8 @@ that ends in `_file` holds a snapshot's name. The business page's record is `pla
 
 from msgspec import Struct
 
+from dm_lib.evaluate.measures import Skill
 from dm_lib.evaluate.policy import Policy
-from dm_lib.evaluate.skill import Skill
 from dm_lib.ingest.report import CollectionReport
 from dm_lib.learn.registry import AnyLearner
 from dm_lib.learn.split import SplitCounts, SplitSettings
@@ -104,27 +104,39 @@ class Answer(Struct, frozen=True, tag="answer"):
     known: bool
 
 
-class Result(Struct, frozen=True, kw_only=True):
-    """One model of a run. Its predictions are out-of-fold for training rows."""
+class Run(Struct, frozen=True, kw_only=True, tag="run"):
+    """One go at training. Its models follow as they finish."""
 
+    design: int
+    recipe: int
+    reference_file: str
+    """The inputs as they were in training, against which scoring notices a changed feed."""
+
+
+class Result(Struct, frozen=True, kw_only=True, tag="result"):
+    """One model of a run, with its settled settings. Its predictions are out-of-fold."""
+
+    run: int
+    name: str
     learner: AnyLearner
+    why: str = ""
+    inputs: tuple[str, ...]
+    rows: int
     model_file: str
     predictions_file: str
     validation: Skill
-    fold_aucs: tuple[float, ...]
+    folds: tuple[Skill, ...]
     later: Skill | None
     seconds: float
+    size: int
+    """Of the model's file, in bytes."""
 
 
-class Run(Struct, frozen=True, kw_only=True, tag="run"):
-    design: int
-    recipe: int
-    inputs: tuple[str, ...]
-    rows: int
-    results: tuple[Result, ...]
-    refusals: tuple[str, ...]
-    reference_file: str
-    """The inputs as they were in training, against which scoring notices a changed feed."""
+class Remarks(Struct, frozen=True, tag="remarks"):
+    """What a run that reached its end sampled, skipped or could not train."""
+
+    run: int
+    notes: tuple[str, ...]
 
 
 class Selection(Struct, frozen=True, tag="selection"):
@@ -132,9 +144,10 @@ class Selection(Struct, frozen=True, tag="selection"):
 
 
 class Opening(Struct, frozen=True, tag="opening"):
-    """Somebody saw a model's holdout figures."""
+    """Somebody saw a model's holdout figures. Until the first time, the holdout is not even scored."""
 
     model: str
+    predictions_file: str
 
 
 class Deployment(Struct, frozen=True, kw_only=True, tag="deployment"):
@@ -145,6 +158,7 @@ class Deployment(Struct, frozen=True, kw_only=True, tag="deployment"):
     promised: Skill
     reference_file: str
     sample: StoredTable
+    approval: int | None = None
 
 
 class Batch(Struct, frozen=True, kw_only=True, tag="batch"):

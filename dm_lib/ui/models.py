@@ -4,7 +4,7 @@ import streamlit as st
 
 from dm_lib.project.modeling import Candidate
 from dm_lib.project.project import Project
-from dm_lib.project.sections import question
+from dm_lib.project.sections.modeling import question
 from dm_lib.report.curves import Curve
 from dm_lib.report.modeling import later_warning
 from dm_lib.report.palette import SERIES
@@ -53,4 +53,4 @@ def colour(project: Project, candidate: Candidate) -> str:
 
 
 def validation_curve(project: Project, candidate: Candidate) -> Curve:
-    return Curve(candidate.label, colour(project, candidate), project.evaluation.validation(candidate))
+    return Curve(candidate.label, colour(project, candidate), project.modeling.predictions(candidate).ranking)

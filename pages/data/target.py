@@ -48,8 +48,8 @@ def _choose(project: Project, table: str, design: Design | None) -> None:
         return
     with refusals():
         task = project.data.task_for(table, target)
-        classes = [task.positive, task.negative]
-        flipped = bool(design and design.task.target == target and design.task.positive == task.negative)
+        classes = list(task.classes[::-1])
+        flipped = bool(design and design.task.target == target and design.task.positive != task.positive)
         positive = second.selectbox(
             "Positive class", classes, int(flipped), help="What counts as a response."
         )

@@ -89,7 +89,7 @@ def test_no_holdout_trains_on_every_row_and_options_do_not_linger(dm):
         ("import absent.csv --project p", 1, "absent.csv"),
         ("query SELECT --project nowhere", 1, "no project “nowhere”"),
         ("train people.csv --project p --target bougth", 1, "Did you mean “bought”"),
-        ("train people.csv --project p --target region", 1, "more than two values"),
+        ("train people.csv --project p --target id", 1, "more than 50 values"),
         ("train people.csv --project p --target bought --positive maybe", 1, "never holds “maybe”"),
         ("train people.csv --project p --target bought --exclude agee", 1, "Did you mean “age”"),
         ("train people.csv --project p --target bought --learner magic", 1, "no learner “magic”"),

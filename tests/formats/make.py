@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 
 from dm_lib.evaluate.economics import Economics
-from dm_lib.learn.registry import learners_named
 from dm_lib.plan.brief import Objectives
 from dm_lib.prepare.dataset import Dataset
 from dm_lib.prepare.steps.exclude import Exclude
@@ -27,7 +26,7 @@ from dm_lib.project.project import Project
 from dm_lib.store.migrations import FORMAT
 from tests.prepare.contract import OUTCOME, people
 from tests.prepare.test_every_step import EXAMPLES
-from tests.support import delivered, saved
+from tests.support import delivered, learners, saved
 
 
 def mailing(rows, seed):
@@ -58,9 +57,9 @@ def make(folder, scratch):
     # One run for each kind of step puts every stored form of step and expression to use.
     for step in {type(step): step for step in EXAMPLES if not isinstance(step, Exclude)}.values():
         project.preparation.save([step])
-        project.modeling.train(learners_named("logistic"))
+        project.modeling.train(learners("logistic"))
     project.preparation.save(project.preparation.suggestion())
-    project.modeling.train(learners_named("auto"))
+    project.modeling.train(learners("logistic", "tree", "boosting"))
     project.modeling.select("boosting")
     project.evaluation.open_holdout(project.modeling.selected)
     project.deployments.deploy(project.modeling.selected)

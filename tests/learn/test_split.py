@@ -5,7 +5,7 @@ import pytest
 
 from dm_lib.core.errors import UserError
 from dm_lib.learn.split import SplitSettings, make_split, with_split
-from dm_lib.model.task import two_classes
+from dm_lib.model.targets import two_classes
 from tests.support import make_table
 
 

@@ -8,7 +8,6 @@ import pytest
 
 from dm_lib.core.errors import UserError
 from dm_lib.core.progress import silent
-from dm_lib.learn.registry import learners_named
 from dm_lib.prepare.dataset import Dataset
 from dm_lib.prepare.tables.aggregate import Aggregate
 from dm_lib.prepare.tables.duplicates import Deduplicate
@@ -21,7 +20,7 @@ from dm_lib.project.data import Choice
 from dm_lib.project.intake import Delivery
 from dm_lib.project.project import Project
 from dm_lib.project.work import BuildTable
-from tests.support import customers, delivered, saved, scores_of
+from tests.support import customers, delivered, learners, saved, scores_of
 
 EVERYONE = customers(1500)
 
@@ -35,7 +34,7 @@ def project_with(folder, tables, built, target="bought"):
     project.tables.describe(name)
     project.data.choose_target(Choice(name, target, key="id", settings=project.data.likely_settings(name)))
     project.preparation.adopt()
-    project.deployments.deploy(project.modeling.train(learners_named("logistic")))
+    project.deployments.deploy(project.modeling.train(learners("logistic")))
     return project
 
 
@@ -144,7 +143,7 @@ def test_another_outcome_is_never_a_predictor(tmp_path):
         Outcome("bought", "sales", "id", "day"),
     )
     project = project_with(tmp_path, {"sales": generated_sales()}, {"rfm": Dataset("sales", steps)})
-    inputs = project.modeling.selected.run.body.inputs
+    inputs = project.modeling.selected.result.inputs
     assert "not_soon_at_all" in inputs and not {"soon", "sooner"} & set(inputs)
 
 

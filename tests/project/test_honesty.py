@@ -8,9 +8,8 @@ from sklearn.metrics import roc_auc_score
 from dm_lib.core.db import connect
 from dm_lib.core.errors import UserError
 from dm_lib.evaluate.economics import Economics
-from dm_lib.learn.registry import learners_named
 from dm_lib.project import sections
-from tests.support import customers, scores_of, trained
+from tests.support import customers, learners, scores_of, trained
 
 
 def held_out(project):
@@ -20,11 +19,11 @@ def held_out(project):
 
 def test_changing_the_holdout_changes_no_model_and_no_cut_off(tmp_path):
     frame = customers()
-    first = trained(tmp_path / "first", frame, "auto")
+    first = trained(tmp_path / "first", frame, "logistic tree boosting")
     held = held_out(first)
     frame.loc[held, ["spend", "age", "region", "shop"]] = [1e6, None, "Mars", "shop 1"]
     frame.loc[held, "bought"] = frame.bought[held].map({"yes": "no", "no": "yes"})
-    second = trained(tmp_path / "second", frame, "auto")
+    second = trained(tmp_path / "second", frame, "logistic tree boosting")
     for a, b in zip(first.modeling.candidates, second.modeling.candidates, strict=True):
         assert first.modeling.model(a) == second.modeling.model(b)
         assert first.evaluation.policy(a) == second.evaluation.policy(b)
@@ -33,9 +32,9 @@ def test_changing_the_holdout_changes_no_model_and_no_cut_off(tmp_path):
 def test_random_labels_validate_at_chance_despite_target_encoding(tmp_path):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({f"noise {n}": [f"v{k}" for k in rng.integers(0, 150, 2000)] for n in range(12)})
-    project = trained(tmp_path / "p", frame.assign(bought=rng.choice(["yes", "no"], 2000)), "auto", key=None)
-    assert len(project.modeling.selected.run.body.inputs) == 12
-    assert [c.result.validation.auc for c in project.modeling.candidates] == pytest.approx(
+    project = trained(tmp_path / "p", frame.assign(bought=rng.choice(["yes", "no"], 2000)), "logistic tree boosting", key=None)
+    assert len(project.modeling.selected.result.inputs) == 12
+    assert [c.result.validation["auc"] for c in project.modeling.candidates] == pytest.approx(
         [0.5] * 3, abs=0.05
     )
 
@@ -65,9 +64,9 @@ def test_leaks_and_identifiers_are_left_out_and_can_be_let_back_in(tmp_path):
     frame = customers()
     frame["receipt"] = np.where(frame.bought == "yes", frame.spend, 0)
     project = trained(tmp_path / "p", frame, key=None)
-    assert project.modeling.selected.run.body.inputs == ("spend", "age", "region", "shop")
+    assert project.modeling.selected.result.inputs == ("spend", "age", "region", "shop")
     project.preparation.adopt(keep=["RECEIPT"])
-    assert "receipt" in project.modeling.train(learners_named("logistic")).run.body.inputs
+    assert "receipt" in project.modeling.train(learners("logistic")).result.inputs
 
 
 @pytest.mark.parametrize(
@@ -83,7 +82,7 @@ def test_a_column_that_comes_too_late_blocks_deployment_until_it_is_trained_out(
     learn_of_it(project)
     with pytest.raises(UserError, match="“spend”"):
         project.deployments.deploy(project.modeling.selected)
-    assert "spend" not in project.modeling.train(learners_named("logistic")).run.body.inputs
+    assert "spend" not in project.modeling.train(learners("logistic")).result.inputs
     assert project.deployments.deploy(project.modeling.selected).body.model == "logistic-2"
 
 
@@ -93,7 +92,7 @@ def test_a_trend_brings_an_out_of_time_figure_and_tempers_the_headline(tmp_path)
     frame.loc[late, "bought"] = np.where(np.random.default_rng(1).random(800) < 0.6, "yes", "no")
     project = trained(tmp_path / "p", frame)
     model = project.modeling.selected
-    assert model.result.later.auc < 0.6 < model.result.validation.auc
+    assert model.result.later["auc"] < 0.6 < model.result.validation["auc"]
     assert (
         sections.recommendation(project, model)
         .blocks[0]
@@ -123,10 +122,13 @@ def test_a_refused_column_that_is_let_back_in_is_asked_about_again(tmp_path):
     assert project.modeling.open_questions(project.modeling.selected) == ["call"]
     project.preparation.answer("call", known=False)
     project.preparation.save(project.preparation.previous.steps)
-    model = project.modeling.train(learners_named("logistic"))
+    model = project.modeling.train(learners("logistic"))
     assert (project.modeling.open_questions(model), project.modeling.stale(model)) == (["call"], None)
 
 
 def test_astronomical_numbers_train(tmp_path):
     frame = customers().assign(age=np.random.default_rng(0).normal(size=1200) * 1e300)
-    assert trained(tmp_path / "p", frame, "auto").modeling.selected.result.validation.auc > 0.7
+    assert (
+        trained(tmp_path / "p", frame, "logistic tree boosting").modeling.selected.result.validation["auc"]
+        > 0.7
+    )

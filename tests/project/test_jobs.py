@@ -5,10 +5,9 @@ import pytest
 
 from dm_lib.core.errors import UserError
 from dm_lib.ingest.options import ReadOptions
-from dm_lib.learn.registry import learners_named
 from dm_lib.project.project import Project
 from dm_lib.project.work import ImportFile, RunQuery, Train
-from tests.support import customers, saved, trained
+from tests.support import customers, learners, saved, trained
 
 
 def wait(job, until=lambda status: not status.active):
@@ -42,9 +41,9 @@ def test_a_refusal_becomes_the_jobs_message(project):
 
 
 def test_a_job_runs_once_and_can_be_cancelled(project):
-    Train(learners_named("auto")).start(project)
+    Train(learners("logistic", "tree", "boosting")).start(project)
     with pytest.raises(UserError, match="already running"):
-        Train(learners_named("auto")).start(project)
+        Train(learners("logistic", "tree", "boosting")).start(project)
     Train.job(project).cancel()
     assert wait(Train.job(project)).state == "cancelled"
     assert len(Project(project.folder).modeling.candidates) == 1
@@ -53,7 +52,7 @@ def test_a_job_runs_once_and_can_be_cancelled(project):
 def test_a_killed_worker_is_not_shown_as_running_and_loses_nothing(project, monkeypatch):
     workers, popen = [], subprocess.Popen
     monkeypatch.setattr(subprocess, "Popen", lambda *a, **k: workers.append(popen(*a, **k)) or workers[-1])
-    Train(learners_named("auto")).start(project)
+    Train(learners("logistic", "tree", "boosting")).start(project)
     wait(Train.job(project), until=lambda status: status.state == "running")
     workers[0].kill()
     assert "stopped before it finished" in wait(Train.job(project)).message

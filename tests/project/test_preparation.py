@@ -6,7 +6,6 @@ import pytest
 from dm_lib.core.errors import UserError
 from dm_lib.ingest.options import ReadOptions
 from dm_lib.ingest.read import open_file, read_file
-from dm_lib.learn.registry import learners_named
 from dm_lib.prepare.export import Layout
 from dm_lib.prepare.recipe_file import RecipeFile
 from dm_lib.prepare.sampling.balance import Balance
@@ -18,7 +17,7 @@ from dm_lib.prepare.steps.impute import Impute
 from dm_lib.project.exchange import export, load_recipe, recipe_file
 from dm_lib.project.project import Project
 from dm_lib.project.standalone import prepare_file
-from tests.support import customers, delivered, saved, scores_of, trained
+from tests.support import customers, delivered, learners, saved, scores_of, trained
 
 
 def test_the_population_filter_holds_in_the_split_the_scores_and_monitoring(tmp_path):
@@ -48,8 +47,8 @@ def test_the_population_cannot_depend_on_the_target(tmp_path):
 def test_balancing_is_corrected_to_the_true_prior(tmp_path, learner):
     project, new = trained(tmp_path / "p", customers(5000)), customers(10_000, seed=1)
     project.preparation.add(Balance())
-    model = project.modeling.train(learners_named(learner))
-    assert project.evaluation.validation(model).total == model.design.counts.training
+    model = project.modeling.train(learners(*learner.split()))
+    assert len(project.modeling.predictions(model)) == model.design.counts.training
     assert scores_of(project, new, tmp_path).mean() == pytest.approx((new.bought == "yes").mean(), abs=0.02)
 
 
@@ -58,9 +57,9 @@ def test_random_labels_validate_at_chance_despite_selection_and_target_encoding(
     frame = pd.DataFrame({f"noise {n}": [f"v{k}" for k in rng.integers(0, 40, 800)] for n in range(150)})
     project = trained(tmp_path / "p", frame.assign(bought=rng.choice(["yes", "no"], 800)), key=None)
     project.preparation.save([FilterColumns(), Encode(method="target rate")])
-    model = project.modeling.train(learners_named("auto"))
-    assert len(model.run.body.inputs) <= 20
-    assert [c.result.validation.auc for c in project.modeling.rivals(model)] == pytest.approx(
+    model = project.modeling.train(learners("logistic", "tree", "boosting"))
+    assert len(model.result.inputs) <= 20
+    assert [c.result.validation["auc"] for c in project.modeling.rivals(model)] == pytest.approx(
         [0.5] * 4, abs=0.06
     )
 
@@ -85,13 +84,11 @@ def test_a_new_step_meets_a_column_that_the_suggestion_excludes(tmp_path):
 def test_a_recipe_file_gives_the_same_model_elsewhere(tmp_path):
     first = trained(tmp_path / "first", customers(), population="spend > 20")
     first.preparation.add(Formula("ratio", "spend / age", reason='no: it\'s a "test"'))
-    model = first.modeling.train(learners_named("logistic"))
+    model = first.modeling.train(learners("logistic"))
     second = Project.open(str(tmp_path / "second"), create=True)
     second.tables.import_file(tmp_path / "first.csv")
     load_recipe(second, RecipeFile.decode(recipe_file(first, model.recipe).encode(), "a.yaml"))
-    assert second.modeling.model(second.modeling.train(learners_named("logistic"))) == first.modeling.model(
-        model
-    )
+    assert second.modeling.model(second.modeling.train(learners("logistic"))) == first.modeling.model(model)
 
 
 @pytest.mark.parametrize(
@@ -187,7 +184,7 @@ def test_a_loaded_recipe_is_the_users_own_and_keeps_its_layout_and_its_leak_in_q
     load_recipe(project, RecipeFile(format=1, layout=Layout(sort_by=("age",))))
     recipe = project.preparation.recipe.body
     assert recipe.edited and recipe_file(project, recipe).layout.sort_by == ("age",)
-    assert project.modeling.open_questions(project.modeling.train(learners_named("logistic"))) == ["receipt"]
+    assert project.modeling.open_questions(project.modeling.train(learners("logistic"))) == ["receipt"]
 
 
 def test_a_step_reports_only_the_columns_that_it_changed(tmp_path):

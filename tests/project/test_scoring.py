@@ -6,17 +6,16 @@ import pytest
 
 from dm_lib.core.errors import UserError
 from dm_lib.evaluate.economics import Economics
-from dm_lib.learn.registry import learners_named
 from dm_lib.project.intake import Delivery
 from dm_lib.project.project import Project
-from tests.support import customers, delivered, scores_of, trained
+from tests.support import customers, delivered, learners, scores_of, trained
 
 NEW = customers(400, seed=1)
 
 
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
-    project = trained(tmp_path_factory.mktemp("scoring") / "p", customers(3000), "auto")
+    project = trained(tmp_path_factory.mktemp("scoring") / "p", customers(3000), "logistic tree boosting")
     project.business.update(economics=Economics(cost=5, value=20))
     project.deployments.deploy(project.modeling.candidate("boosting"))
     return project
@@ -98,7 +97,7 @@ def test_a_batch_counts_once_and_its_contact_list_is_the_best_rows(project, tmp_
 def test_new_economics_and_new_models_leave_what_is_live_alone(project, tmp_path):
     live, before = project.deployments.live, scores_of(project, NEW, tmp_path)
     project.business.update(economics=Economics(cost=12, value=20))
-    project.modeling.train(learners_named("tree"))
+    project.modeling.train(learners("tree"))
     assert project.evaluation.policy(project.deployments.scorer).cutoff > live.body.policy.cutoff
     assert project.deployments.live == live and project.deployments.stale
     assert list(scores_of(project, NEW, tmp_path)) == list(before)

@@ -1,13 +1,12 @@
 import pytest
 
 from dm_lib.core.errors import UserError
-from dm_lib.learn.registry import learners_named
 from dm_lib.plan.brief import Objectives, Term
 from dm_lib.prepare.steps.exclude import Exclude
 from dm_lib.project.data import Choice
 from dm_lib.project.project import Project, projects
 from dm_lib.project.status import next_step, standings
-from tests.support import customers, saved, trained
+from tests.support import customers, learners, saved, trained
 
 
 def states(project):
@@ -74,7 +73,7 @@ def test_training_waits_for_new_data_to_be_confirmed(tmp_path):
     project = trained(tmp_path / "p", customers())
     project.tables.import_file(saved(customers(seed=2), tmp_path / "next.csv"), "people")
     with pytest.raises(UserError, match="Confirm the target"):
-        project.modeling.train(learners_named("tree"))
+        project.modeling.train(learners("tree"))
 
 
 def test_an_edited_recipe_survives_a_run_on_another_target(tmp_path):

@@ -4,7 +4,7 @@ from typing import Any
 
 import streamlit as st
 
-from dm_lib.learn.registry import LEARNERS
+from dm_lib.learn.registry import TECHNIQUES
 from dm_lib.project import sections
 from dm_lib.project.modeling import Candidate
 from dm_lib.project.project import Project
@@ -48,7 +48,10 @@ def _training_form(project: Project, design: Design) -> None:
     with st.form("train", border=False, enter_to_submit=False):
         st.markdown(md(f"{design_text(design)} The recipe is fitted afresh in each fold."))
         chosen: list[tuple[Any, dict[str, Any]]] = []
-        for column, learner in zip(st.columns(len(LEARNERS), border=True), LEARNERS.values(), strict=True):
+        offered = [
+            TECHNIQUES[name] for name in ("logistic" if design.task.classes else "linear", "tree", "boosting")
+        ]
+        for column, learner in zip(st.columns(len(offered), border=True), offered, strict=True):
             with column:
                 wanted = st.checkbox(f"**{learner.title}**", True)
                 st.caption(learner.purpose)

@@ -1,0 +1,124 @@
+"""Predictions reduced to what every measure needs, and the same for each resample of a bootstrap.
+
+Rows fall into blocks by their key, and a resample draws blocks. Scores are pooled into bands for this, so
+the cost of a resample does not grow with the rows. Every model meets the same resamples.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+import numpy as np
+
+from dm_lib.evaluate.predictions import Predictions
+from dm_lib.evaluate.ranking import Ranking
+from dm_lib.model.links import SLIGHTEST
+
+RESAMPLES = 200
+CONFIDENCE = 0.95
+_BLOCKS = 499
+_BANDS = 400
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A ranking, and weighted means over the rows. Those that the task has no use for are zero."""
+
+    ranking: Ranking
+    log_loss: float
+    wrong: float
+    absolute_error: float
+    squared_error: float
+    deviation: float
+    squared_deviation: float
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A figure, and what it came to in each resample."""
+
+    value: float
+    resampled: np.ndarray
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        usable = self.resampled[np.isfinite(self.resampled)]
+        if not len(usable):
+            return self.value, self.value
+        low, high = np.quantile(usable, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
+        return min(float(low), self.value), max(float(high), self.value)
+
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        """The difference between two models on the same rows, resample by resample."""
+        return Estimate(self.value - other.value, self.resampled - other.resampled)
+
+
+@lru_cache(maxsize=48)
+def summarise(predictions: Predictions) -> Summary:
+    weight = predictions.weight
+    return Summary(predictions.ranking, *(_losses(predictions) @ weight / weight.sum()).tolist())
+
+
+def estimate(predictions: Predictions, measure: Callable[[Summary], float]) -> Estimate:
+    """The exact figure. Its resamples are moved by what pooling the scores into bands changed."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        pooled, *resampled = (_measured(measure, each) for each in _resamples(predictions))
+    exact = measure(summarise(predictions))
+    return Estimate(exact, np.array(resampled) + (exact - pooled))
+
+
+def _measured(measure: Callable[[Summary], float], summary: Summary) -> float:
+    """A small table's resample may lack a class."""
+    try:
+        return measure(summary)
+    except ZeroDivisionError:
+        return np.nan
+
+
+def _losses(predictions: Predictions) -> np.ndarray:
+    """A row for each mean in `Summary`."""
+    outcome, scores, losses = predictions.outcome, predictions.scores, np.zeros((6, len(predictions)))
+    if not predictions.task.classes:
+        error, deviation = scores - outcome, outcome - outcome.mean()
+        losses[2:] = np.abs(error), error**2, deviation, deviation**2
+    elif scores.ndim > 1:
+        own = scores[np.arange(len(scores)), outcome.astype(int)]
+        losses[:2] = -np.log(np.maximum(own, SLIGHTEST)), scores.argmax(axis=1) != outcome
+    else:
+        own = np.where(outcome == 1, scores, 1 - scores)
+        losses[:2] = -np.log(np.maximum(own, SLIGHTEST)), (scores > 0.5) != outcome
+    return losses
+
+
+@lru_cache(maxsize=48)
+def _resamples(predictions: Predictions) -> Sequence[Summary]:
+    """The rows as they are, then each resample."""
+    ranking, weight, hits = predictions.ranking, predictions.weight, predictions.hits
+    floors = ranking.scores
+    if len(floors) > _BANDS:  # narrower bands at the top, where lift is read
+        depths = np.linspace(0, 1, _BANDS + 1)[1:] ** 1.5 * ranking.total
+        floors = floors[np.unique(np.searchsorted(ranking.rows[1:], depths).clip(max=len(floors) - 1))]
+    band = np.searchsorted(-floors, -predictions.task.ranked(predictions.scores)).clip(max=len(floors) - 1)
+    block = (predictions.unit % _BLOCKS).astype(np.intp)
+    cell = block * len(floors) + band
+
+    def running(amounts: np.ndarray) -> np.ndarray:
+        table = np.bincount(cell, amounts, _BLOCKS * len(floors)).reshape(_BLOCKS, -1)
+        return np.pad(np.cumsum(_draws() @ table, axis=1), ((0, 0), (1, 0)))
+
+    rows, gathered = running(weight), running(weight * hits)
+    worth = gathered if predictions.value is None else running(weight * hits * predictions.value)
+    sums = (
+        _draws() @ np.array([np.bincount(block, weight * each, _BLOCKS) for each in _losses(predictions)]).T
+    )
+    return [
+        Summary(Ranking(floors, *totals), *(means / totals[0][-1]).tolist())
+        for *totals, means in zip(rows, gathered, worth, sums, strict=True)
+    ]
+
+
+@cache
+def _draws() -> np.ndarray:
+    """How often each block is in each resample, after a row of ones."""
+    drawn = np.random.default_rng(0).multinomial(_BLOCKS, np.full(_BLOCKS, 1 / _BLOCKS), RESAMPLES)
+    return np.vstack([np.ones(_BLOCKS), drawn])
