@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import date
 
 from dm_lib.core.errors import UserError
-from dm_lib.project.phases import business, data, later, preparation
+from dm_lib.project.phases import business, data, deployment, later, preparation
 from dm_lib.project.project import Project, aggregating
 from dm_lib.project.status import Phase, standings
 from dm_lib.report.document import Chapter, Document
@@ -64,7 +64,7 @@ _PARTS: dict[Phase, tuple[Part, ...]] = {
     ),
     "modeling": (_tasks(later.MODELING, later.modeling),),
     "evaluation": (_tasks(["Evaluate results"], later.evaluation), _tasks(["Review process"], later.process)),
-    "deployment": (_tasks(later.DEPLOYMENT, later.deployment),),
+    "deployment": (_tasks(deployment.TASKS, deployment.chapter),),
 }
 _decision = _tasks(["Decision"], later.summary)
 

@@ -2,44 +2,54 @@
 
 from collections.abc import Sequence
 
-from msgspec import structs
-
 from dm_lib.core.params import Settings, declared
-from dm_lib.core.words import money, percent
+from dm_lib.core.words import money, percent, series
 from dm_lib.evaluate.criteria import Criterion
 from dm_lib.evaluate.economics import Economics
 from dm_lib.plan.brief import CHECKLIST, Brief
 from dm_lib.report.section import Answer, Block, Figure, Figures, Grid, Heading, Text, missing
 
-_STATE_IT = "Fill that in on the Business page."
+Parts = dict[str, Block | None]
 
 
 def objectives_blocks(brief: Brief) -> list[Block]:
     objective, background = brief.objectives.objective.strip(), brief.objectives.background.strip()
-    return [
-        Answer(objective) if objective else missing("the objective", _STATE_IT),
-        Text(background) if background else missing("the background", _STATE_IT),
-        _criteria(brief.criteria, "Business success criteria", brief.currency),
-    ]
+    parts: Parts = {
+        "objective": Answer(objective) if objective else None,
+        "background": Text(background) if background else None,
+        "success criteria": _criteria(brief.criteria, "Business success criteria", brief.currency),
+    }
+    return _stated(parts)
 
 
 def situation_blocks(brief: Brief) -> list[Block]:
-    return [
-        *_form(brief.situation, "Situation"),
-        listed(brief.risks, "Risks"),
-        listed(brief.glossary, "Glossary"),
-    ]
+    parts: Parts = {
+        "resources, constraints and assumptions": _form(brief.situation, "Situation"),
+        "risks": listed(brief.risks, "Risks") if brief.risks else None,
+        "glossary": listed(brief.glossary, "Glossary") if brief.glossary else None,
+    }
+    return _stated(parts)
 
 
-def goal_blocks(brief: Brief, task: str | None) -> list[Block]:
-    """`task` says what is predicted, once a target is chosen."""
+def goal_blocks(brief: Brief) -> list[Block]:
     checks = [(text, "Yes" if code in brief.checked else "Not yet") for code, text in CHECKLIST.items()]
-    return [
-        Answer(task) if task else missing("the target", "Choose it on the Data page."),
-        *_form(brief.goal, "Goal"),
-        _criteria(brief.technical_criteria, "Technical success criteria", brief.currency),
-        Grid([Heading("Check"), Heading("Confirmed")], checks, "Is the problem defined?"),
-    ]
+    parts: Parts = {
+        "goal": _form(brief.goal, "Goal"),
+        "technical success criteria": _criteria(
+            brief.technical_criteria, "Technical success criteria", brief.currency
+        ),
+        "checklist": Grid([Heading("Is the problem defined?"), Heading("Confirmed")], checks)
+        if brief.checked
+        else None,
+    }
+    return _stated(parts)
+
+
+def _stated(parts: Parts) -> list[Block]:
+    """The parts that are there, then one line for all that are not."""
+    blocks = [block for block in parts.values() if block]
+    absent = series(f"the {name}" for name, block in parts.items() if not block)
+    return [*blocks, missing(absent, "Fill that in on the Business page.")] if absent else blocks
 
 
 def economics_figures(economics: Economics) -> Figures:
@@ -61,24 +71,18 @@ def economics_figures(economics: Economics) -> Figures:
     )
 
 
-def listed(records: Sequence[Settings], title: str) -> Block:
+def listed(records: Sequence[Settings], title: str) -> Grid:
     """A row for each record, under the labels of its form. Columns that nobody filled in are left out."""
-    if not records:
-        return missing(f"the {title.lower()}", _STATE_IT)
     fields = [f for f in declared(type(records[0])) if any(getattr(each, f.name) for each in records)]
     headings = [Heading(f.param.label, "integer" if f.type is int else "text") for f in fields]
     return Grid(headings, [[getattr(each, f.name) for f in fields] for each in records], title)
 
 
-def _form(answers: Settings, title: str) -> list[Block]:
-    values = structs.asdict(answers)
-    rows = [(field.param.label, values[field.name].strip()) for field in declared(type(answers))]
-    if not any(text for _, text in rows):
-        return [missing(f"the {title.lower()}", _STATE_IT)]
-    return [Grid([Heading(title), Heading("")], [(label, text or "Not stated") for label, text in rows])]
+def _form(answers: Settings, title: str) -> Grid | None:
+    rows = [(field.param.label, getattr(answers, field.name).strip()) for field in declared(type(answers))]
+    grid = Grid([Heading(title), Heading("")], [(label, text or "Not stated") for label, text in rows])
+    return grid if any(text for _, text in rows) else None
 
 
-def _criteria(criteria: Sequence[Criterion], title: str, currency: str) -> Block:
-    if not criteria:
-        return missing(f"the {title.lower()}", _STATE_IT)
-    return Grid([Heading(title)], [[criterion.describe(currency)] for criterion in criteria])
+def _criteria(criteria: Sequence[Criterion], title: str, currency: str) -> Grid | None:
+    return Grid([Heading(title)], [[each.describe(currency)] for each in criteria]) if criteria else None

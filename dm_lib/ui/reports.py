@@ -29,7 +29,10 @@ def downloads(project: Project) -> None:
         _heading("Full report", "A section for each CRISP-DM task. What is not done yet is shown as missing.")
         _buttons(project, "report", chapters.full_report, _READABLE)
     with tables:
-        _heading("Lift and profit tables", "The selected model’s figures, as numbers to calculate with.")
+        _heading(
+            "Lift and profit tables",
+            "The selected model’s figures, unrounded, for anyone who wants to calculate with them.",
+        )
         if project.modeling.selected:
             _buttons(project, "tables", chapters.tables, (".xlsx",))
         else:

@@ -60,7 +60,9 @@ def finished(tmp_path_factory):
     project, frame = Project.open(str(folder / "shop"), create=True), people()
     project.business.use_template("Response")
     project.business.update(
-        objectives=Objectives(f"Sell {AWKWARD} more.", "As before."), economics=Economics(cost=4)
+        objectives=Objectives(f"Sell {AWKWARD} more.", "As before."),
+        economics=Economics(cost=4),
+        checked=("unit",),
     )
     source = saved(frame.drop(columns="age"), folder / "people.csv")
     source.write_text(f"Exported for {SECRET}0-7\n\n{source.read_text()}")
@@ -76,10 +78,10 @@ def finished(tmp_path_factory):
     project.tables.annotate("joined", pins=tuple(Pin(view, "Noted.") for view in views), rules=rules)
     project.tables.annotate("ages", rules=(Allowed("id", ("none",)),))
     project.data.choose_target(Choice("joined", "bought", key="id", population=f"id != '{SECRET}0-11'"))
-    project.preparation.adopt(exclude=["surname"])
+    project.preparation.adopt(exclude=["shop"])
     project.preparation.add(Formula("double", "spend * 2", reason="A test."))
     project.deployments.deploy(project.modeling.train(learners_named("logistic")))
-    project.monitoring.check(delivered(people(1), folder / "batch.csv"))
+    project.monitoring.check(delivered(people(1).assign(surname=f"{SECRET}new"), folder / "batch.csv"))
     return project
 
 
@@ -147,6 +149,7 @@ def test_no_chapter_holds_a_key_a_row_or_free_text(finished):
     everything = " ".join([*map(said, sections.values()), *(c.chart.to_json(validate=False) for c in charts)])
     assert SECRET.lower() not in everything.lower()
     assert [chart.title for chart in charts if "Noted." in chart.caption] == [f"Rows by {AWKWARD}"]
+    assert "looks broken, in “surname”" in said(sections["Plan monitoring and maintenance"])
     assert "“remark” is flagged by the “rule unique” check" in said(sections["Verify data quality"])
 
 

@@ -1,1 +1,1 @@
-"""The first three phases as chapters: a section for each CRISP-DM task, with summaries only."""
+"""The phases as chapters: a section for each CRISP-DM task, with summaries only."""

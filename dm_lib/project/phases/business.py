@@ -4,10 +4,11 @@ from datetime import date
 
 from dm_lib.plan.schedule import schedule
 from dm_lib.project import sections
+from dm_lib.project.phases.data import NO_TARGET
 from dm_lib.project.project import Project
 from dm_lib.report.brief import economics_figures, goal_blocks, listed, objectives_blocks, situation_blocks
 from dm_lib.report.business import plan_section
-from dm_lib.report.section import Block, missing
+from dm_lib.report.section import Answer, Block, missing
 
 
 def objectives(project: Project) -> list[Block]:
@@ -30,8 +31,8 @@ def situation(project: Project) -> list[Block]:
 
 def goals(project: Project) -> list[Block]:
     design = project.data.design
-    task = f"The task is to predict “{design.body.task.target}”." if design else None
-    return goal_blocks(project.business.brief, task)
+    task = Answer(f"The task is to predict “{design.body.task.target}”.") if design else NO_TARGET
+    return [task, *goal_blocks(project.business.brief)]
 
 
 def plan(project: Project) -> list[Block]:

@@ -64,7 +64,7 @@ def integrate(project: Project) -> list[Block]:
     blocks: list[Block] = [
         Answer(f"The data is built from {listing(project.building.imported(source))}. {size}")
     ]
-    private = frozenset().union(*(private_columns(project, name) for name in project.tables.sources))
+    private = private_columns(project, *project.tables.sources)
     for name, built in reversed(project.building.lineage(source).by_name.items()):
         if built.dataset and built.dataset.steps:
             decisions = [

@@ -8,6 +8,8 @@ from msgspec.structs import replace
 from dm_lib.core.finding import Finding
 from dm_lib.core.params import Settings, declared
 from dm_lib.core.table import fold
+from dm_lib.core.words import listing
+from dm_lib.monitor.verdict import Verdict
 from dm_lib.profile.kinds import name_words, names_a_person
 from dm_lib.profile.summary import ColumnProfile, Profile
 from dm_lib.project.project import Project
@@ -18,13 +20,17 @@ _PERSONAL_KINDS = ("identifier", "free text")
 _COUNTING = {"empty", "missing", "infinite", "identifier", "free-text", "duplicate-keys", "rule-unchecked"}
 
 
-def private_columns(project: Project, table: str) -> frozenset[str]:
+def private_columns(project: Project, *tables: str) -> frozenset[str]:
     """The columns whose values could single somebody out. Until a table is profiled, any might."""
+    return frozenset(name for table in tables for name in _private(project, table))
+
+
+def _private(project: Project, table: str) -> Iterable[str]:
     if not (profile := project.tables.profile(table)):
-        return frozenset(project.tables.table(table).names)
+        return project.tables.table(table).names
     marked = {note.column for note in project.tables.annotations(table).notes if note.kind in _PERSONAL_KINDS}
     key = design.key if (design := project.data.design_of(table)) else None
-    return frozenset(c.name for c in profile.columns if c.name in marked or c.name == key or _is_personal(c))
+    return (c.name for c in profile.columns if c.name in marked or c.name == key or _is_personal(c))
 
 
 def _is_personal(column: ColumnProfile) -> bool:
@@ -58,6 +64,16 @@ def unquoted(findings: Iterable[Finding], private: Collection[str]) -> tuple[Fin
         return replace(finding, message=said)
 
     return tuple(named(f) if f.column in private and f.code not in _COUNTING else f for f in findings)
+
+
+def unquoted_verdict(verdict: Verdict, private: Collection[str]) -> Verdict:
+    """The verdict on a broken feed quotes the new values of the columns that changed."""
+    if names := sorted(name for name in private if f"“{name}” changed (" in verdict.sentence):
+        return Verdict(
+            verdict.level,
+            f"The feed looks broken, in {listing(names)} at least. The Deployment page shows how.",
+        )
+    return verdict
 
 
 def without_example(note: str) -> str:

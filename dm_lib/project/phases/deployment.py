@@ -1,0 +1,53 @@
+"""Deployment: the plans, each beside what has happened since."""
+
+from collections.abc import Sequence
+
+from dm_lib.core.words import count, series
+from dm_lib.project.phases.privacy import private_columns, unquoted_verdict
+from dm_lib.project.project import Project
+from dm_lib.report.monitoring import BatchPoint, history_section
+from dm_lib.report.section import Block, Section, Text, missing
+
+TASKS = ("Plan deployment", "Plan monitoring and maintenance", "Produce final report", "Review project")
+
+
+def chapter(project: Project) -> list[Section]:
+    rollout = upkeep = closing = Section("", [missing("this part", "Write it on the Deployment page.")])
+    parts: list[Sequence[Block]] = [
+        [_live(project), *rollout.blocks],
+        [*upkeep.blocks, *_batches(project)],
+        [_report(project)],
+        closing.blocks,
+    ]
+    return list(map(Section, TASKS, parts))
+
+
+def _live(project: Project) -> Text:
+    if not (live := project.deployments.live):
+        return Text("No model is deployed yet. Deploy one on the Deployment page.")
+    since = live.at.astimezone()
+    text = f"{project.deployments.scorer.label} has been live since {since.day} {since:%B %Y}."
+    return Text(f"{text} {project.deployments.stale or ''}".strip())
+
+
+def _batches(project: Project) -> list[Block]:
+    monitoring = project.monitoring
+    tables = {
+        project.modeling.candidate(monitoring.deployment(b).model).design.name for b in monitoring.history
+    }
+    private = private_columns(project, *tables)
+    points = [
+        BatchPoint(b.name, unquoted_verdict(b.verdict, private), monitoring.drift(b), b.delivered)
+        for b in monitoring.history
+    ]
+    return list(history_section(points).blocks)
+
+
+def _report(project: Project) -> Text:
+    work = [
+        count(len(project.tables.sources), "table"),
+        count(len(project.modeling.candidates), "model"),
+        count(len(project.monitoring.history), "batch", "batches"),
+    ]
+    where = "The Evaluation page offers it in full or on one page, as a PDF, slides or a web page."
+    return Text(f"The report is drawn from the project as it stands: {series(work)}. {where}")
