@@ -31,7 +31,7 @@ def situation(project: Project) -> list[Block]:
 
 def goals(project: Project) -> list[Block]:
     design = project.data.design
-    task = Answer(f"The task is to predict “{design.body.task.target}”.") if design else NO_TARGET
+    task = Answer(f"The task is to predict {design.body.task.describe()}.") if design else NO_TARGET
     return [task, *goal_blocks(project.business.brief)]
 
 

@@ -2,6 +2,7 @@
 
 from dm_lib.project import sections
 from dm_lib.project.project import Project
+from dm_lib.project.sections.modeling import question
 from dm_lib.report.curves import Curve, curves_section
 from dm_lib.report.lift import criteria_section, lift_section
 from dm_lib.report.modeling import design_text, importance_section, later_warning, selection_answer
@@ -32,7 +33,7 @@ def summary(project: Project) -> list[Section]:
     ranking, policy = project.evaluation.best_evidence(selected), project.evaluation.policy(selected)
     doubts = [
         project.modeling.stale(selected),
-        *map(sections.question, project.modeling.open_questions(selected)),
+        *map(question, project.modeling.open_questions(selected)),
     ]
     cautions = [Answer(doubt, "warning") for doubt in doubts if doubt] + [
         *filter(None, [later_warning(selected.result)])
