@@ -12,7 +12,6 @@ from dm_lib.access.actor import Actor
 from dm_lib.cli.report import report
 from dm_lib.core.errors import UserError
 from dm_lib.evaluate.economics import Economics
-from dm_lib.learn.registry import learners_named
 from dm_lib.plan.brief import Objectives
 from dm_lib.prepare.dataset import Dataset
 from dm_lib.prepare.steps.formula import Formula
@@ -29,7 +28,7 @@ from dm_lib.report.section import Chart, Grid, is_missing
 from dm_lib.report.text import as_text
 from dm_lib.store.records import Opening
 from tests.report.reading import text_of, written
-from tests.support import customers, delivered, saved
+from tests.support import customers, delivered, learners, saved, trained
 
 TASKS = {
     "business": "Determine business objectives; Assess situation; Determine data mining goals; Produce project plan",
@@ -80,7 +79,7 @@ def finished(tmp_path_factory):
     project.data.choose_target(Choice("joined", "bought", key="id", population=f"id != '{SECRET}0-11'"))
     project.preparation.adopt(exclude=["shop"])
     project.preparation.add(Formula("double", "spend * 2", reason="A test."))
-    project.deployments.deploy(project.modeling.train(learners_named("logistic")))
+    project.deployments.deploy(project.modeling.train(learners("logistic")))
     project.monitoring.check(delivered(people(1).assign(surname=f"{SECRET}new"), folder / "batch.csv"))
     return project
 
@@ -141,6 +140,18 @@ def test_a_finished_project_gives_its_decisions_with_their_reasons(finished):
     assert "Excluded on request." in said(sections["Select data"])
     assert "5 rows (0.4%) found no match in “ages”. Its columns" in said(sections["Integrate data"])
     assert "batch.csv" in said(sections["Plan monitoring and maintenance"])
+
+
+@pytest.mark.parametrize(
+    ("column", "task"), [("spend", "the value of “bought”"), ("region", "which of 3 classes “bought” is")]
+)
+def test_other_kinds_of_target_are_reported(tmp_path, column, task):
+    frame = customers(400).drop(columns="bought").rename(columns={column: "bought"})
+    project = trained(tmp_path / "other", frame, "tree")
+    project.business.update(economics=Economics())
+    assert f"The task is to predict {task}." in said(sections_of(project)["Determine data mining goals"])
+    assert len(PdfReader(written(chapters.summary(project), tmp_path / "summary.pdf")).pages) == 1
+    assert openpyxl.load_workbook(written(chapters.tables(project), tmp_path / "t.xlsx")).active.max_row >= 14
 
 
 def test_no_chapter_holds_a_key_a_row_or_free_text(finished):

@@ -3,9 +3,9 @@
 from datetime import date
 
 from dm_lib.plan.schedule import schedule
-from dm_lib.project import sections
 from dm_lib.project.phases.data import NO_TARGET
 from dm_lib.project.project import Project
+from dm_lib.project.sections.business import break_even, cost_benefit
 from dm_lib.report.brief import economics_figures, goal_blocks, listed, objectives_blocks, situation_blocks
 from dm_lib.report.business import plan_section
 from dm_lib.report.section import Answer, Block, missing
@@ -20,9 +20,14 @@ def situation(project: Project) -> list[Block]:
     if not brief.economics:
         absent = missing("the cost-benefit analysis", "State the costs and the value on the Business page.")
         return [absent, *situation_blocks(brief)]
-    analysis = sections.cost_benefit(project).blocks
+    if (design := project.data.design) and design.body.task.kind == "regression":
+        return [
+            economics_figures(brief.economics),
+            *situation_blocks(brief),
+        ]  # an amount has no response rate
+    analysis = cost_benefit(project).blocks
     return [
-        sections.break_even(project),
+        break_even(project),
         economics_figures(brief.economics),
         *analysis,
         *situation_blocks(brief),
