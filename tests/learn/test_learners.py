@@ -1,6 +1,8 @@
 """One contract for every learner, on every task that it takes."""
 
 from functools import cache
+from importlib import import_module
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -31,7 +33,9 @@ SAMPLES = [
     Voting((Splines(), DecisionTree(), CurrentRule("x0"))),
     Stacking((Splines(), DecisionTree(), CurrentRule("x0"))),
 ]
-SAMPLES += [kind() for kind in TECHNIQUES.values() if kind is not Forest]
+SAMPLES += [kind() for name, kind in TECHNIQUES.items() if name not in ("forest", "expert")]
+for path in sorted(Path(__file__).parent.glob("samples_*.py")):
+    SAMPLES += [each for each in import_module(f"tests.learn.{path.stem}").SAMPLES if each not in SAMPLES]
 CASES = [(learner, kind) for learner in SAMPLES for kind in KINDS if kind in learner.tasks]
 every_case = pytest.mark.parametrize(
     "learner, kind", CASES, ids=[f"{le.label}: {kind}" for le, kind in CASES]
