@@ -1,11 +1,18 @@
 """Home: where the project stands, and what to do next."""
 
+from dataclasses import replace
+
 import streamlit as st
 
+from dm_lib.monitor.verdict import Verdict
 from dm_lib.project import sections
-from dm_lib.project.project import Project
+from dm_lib.project.modeling import Candidate
+from dm_lib.project.phases.privacy import private_columns, unquoted_verdict
+from dm_lib.project.project import Project, aggregating
+from dm_lib.project.sections.modeling import question
 from dm_lib.project.status import State, next_step, standings
 from dm_lib.project.work import BuildDemo
+from dm_lib.report.modeling import later_warning
 from dm_lib.report.monitoring import TONES
 from dm_lib.report.section import Answer
 from dm_lib.ui import jobs, navigation, projects
@@ -19,7 +26,10 @@ _BADGES: dict[State, str] = {
     "to do": ":gray-badge[To do]",
     "stale": ":orange-badge[Stale]",
     "alarm": ":red-badge[Act now]",
+    "revisit": ":orange-badge[Revisit]",
+    "stopped": ":red-badge[Stopped]",
 }
+_DRAWN_AS: dict[State, State] = {"revisit": "to do", "stopped": "to do"}
 
 
 def render() -> None:
@@ -53,19 +63,19 @@ def _overview(project: Project) -> None:
         st.markdown(md(objective))
     if selected := project.modeling.selected:
         with refusals():
-            show_block(sections.recommendation(project, selected).blocks[0])
-            cautions(project, selected)
+            show_block(aggregating(sections.recommendation)(project, selected).blocks[0])
+            (cautions if project.actor.may_edit else _doubts)(project, selected)
     if batch := project.monitoring.latest:
-        show_block(
-            Answer(f"Latest batch, “{batch.name}”: {batch.verdict.sentence}", TONES[batch.verdict.level])
-        )
+        verdict = batch.verdict if project.actor.may_edit else _unquoted(project, batch.verdict)
+        show_block(Answer(f"Latest batch, “{batch.name}”: {verdict.sentence}", TONES[verdict.level]))
     for status in project.jobs.running():
         st.caption(f"{status.title} is under way.")
 
     phases = standings(project)
     upcoming = next_step(phases)
     picture, details = st.columns([5, 7], vertical_alignment="center", gap="large")
-    picture.image(cycle_svg(phases, upcoming.phase if upcoming else None), alt="The six phases as a cycle")
+    drawn = [replace(each, state=_DRAWN_AS.get(each.state, each.state)) for each in phases]
+    picture.image(cycle_svg(drawn, upcoming.phase if upcoming else None), alt="The six phases as a cycle")
     with details:
         with st.container(border=True):
             advice = (
@@ -78,3 +88,15 @@ def _overview(project: Project) -> None:
             with name:
                 navigation.link(standing.phase)
             summary.markdown(f"{_BADGES[standing.state]} {md(standing.summary)}")
+
+
+def _doubts(project: Project, selected: Candidate) -> None:
+    """The cautions, without the buttons that answer them."""
+    show_block(later_warning(selected.result))
+    for column in project.modeling.open_questions(selected):
+        show_block(Answer(question(column), "warning"))
+
+
+@aggregating
+def _unquoted(project: Project, verdict: Verdict) -> Verdict:
+    return unquoted_verdict(verdict, private_columns(project, project.deployments.scorer.design.name))

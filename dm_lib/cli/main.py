@@ -6,7 +6,7 @@ import sys
 import click
 
 from dm_lib import __version__
-from dm_lib.cli import access, app, data, deployment, modeling, preparation, report
+from dm_lib.cli import access, app, data, deployment, modeling, preparation, report, review
 from dm_lib.cli.terminal import say
 from dm_lib.core.errors import explain
 
@@ -26,6 +26,7 @@ for command in (
     *(preparation.recipe, preparation.prepare),
     *(modeling.train, modeling.lift),
     report.report,
+    *(review.review, review.history),
     *(deployment.deploy, deployment.score, deployment.monitor),
 ):
     dm.add_command(command)

@@ -12,17 +12,25 @@ from dm_lib.monitor.watching import draw_sample, watched
 from dm_lib.project.data import Data
 from dm_lib.project.evaluation import Evaluation
 from dm_lib.project.modeling import Candidate, Modeling
+from dm_lib.project.signoff import SignOffs
 from dm_lib.store.catalog import Catalog, Entry
 from dm_lib.store.records import Deployment
+from dm_lib.store.reviews import SignOff
 from dm_lib.store.snapshots import Snapshots
 
 
 class Deployments:
     def __init__(
-        self, catalog: Catalog, files: Snapshots, data: Data, modeling: Modeling, evaluation: Evaluation
+        self,
+        catalog: Catalog,
+        files: Snapshots,
+        data: Data,
+        modeling: Modeling,
+        evaluation: Evaluation,
+        signoffs: SignOffs,
     ) -> None:
         self._catalog, self._files, self._data = catalog, files, data
-        self._modeling, self._evaluation = modeling, evaluation
+        self._modeling, self._evaluation, self._signoffs = modeling, evaluation, signoffs
 
     @property
     def live(self) -> Entry[Deployment] | None:
@@ -45,7 +53,13 @@ class Deployments:
             return f"{selected.label} is selected, but another model is live."
         if self._evaluation.economics != self.live.body.policy.economics:
             return "The economics have changed since the cut-off was deployed."
+        if self._signoffs.required and self.live.body.approval is None:
+            return "The live model was deployed without the approval that is now required."
         return None
+
+    def approval(self, deployment: Deployment) -> Entry[SignOff] | None:
+        """The approval that it was made under, whose case holds the promised profit and depth."""
+        return None if deployment.approval is None else self._catalog.get(SignOff, deployment.approval)
 
     def reference(self, deployment: Deployment) -> Reference:
         return self._files.load(deployment.reference_file, Reference)
@@ -54,6 +68,7 @@ class Deployments:
         """Make the model live, with today's policy, and freeze the reference that batches are held against."""
         if late := self._modeling.late_inputs(candidate):
             raise UserError(f"The model uses {listing(late)}, not known before the decision. Train it again.")
+        self._signoffs.clearance(candidate)
         progress(0.1, "Freezing the reference")
         model = self._modeling.model(candidate)
         stored = stored_predictions(self._files.path(candidate.result.predictions_file), VALIDATION)
@@ -66,11 +81,18 @@ class Deployments:
             seen = Relation("seen", inputs.columns)
             reference = freeze(db, seen, Relation(stored, (SCORE,)), model.importance)
             sample = self._files.keep_table("models", draw_sample(db, seen, folder))
-        deployment = Deployment(
-            model=candidate.name,
-            policy=self._evaluation.policy(candidate),
-            promised=candidate.result.later or candidate.result.validation,
-            reference_file=self._files.save("models", reference),
-            sample=sample,
-        )
-        return self._catalog.add(deployment)
+        reference_file = self._files.save("models", reference)
+        # Somebody may have changed the project meanwhile, so the approval is checked again under the lock.
+        with self._catalog.transaction() as records:
+            approval = self._signoffs.clearance(candidate)
+            case = approval.body.case if approval else self._signoffs.case(candidate)
+            deployment = Deployment(
+                model=candidate.name,
+                policy=case.policy,
+                promised=case.skill,
+                reference_file=reference_file,
+                sample=sample,
+                approval=approval.id if approval else None,
+            )
+            records.append(deployment)
+        return self._catalog.all(Deployment)[-1]

@@ -20,11 +20,13 @@ from dm_lib.project.jobs import Jobs
 from dm_lib.project.modeling import Modeling
 from dm_lib.project.monitoring import Monitoring
 from dm_lib.project.preparation import Preparation
+from dm_lib.project.review import Review
 from dm_lib.project.scoring import Scoring
+from dm_lib.project.signoff import SignOffs
 from dm_lib.project.tables import Tables
 from dm_lib.store.catalog import FILE_NAME, Catalog
 from dm_lib.store.records import Demo
-from dm_lib.store.sealed import Sealed
+from dm_lib.store.sealed import ReadOnly, Sealed
 from dm_lib.store.snapshots import Snapshots
 
 P = ParamSpec("P")
@@ -38,7 +40,7 @@ class Project:
     """The project as it stood when opened, plus its own changes. Open it again to see other people's.
 
     For a reviewer, the catalog takes only opinions, no job starts, and the files that hold rows are sealed.
-    Only `evaluation`, whose results are all aggregates, and functions marked `aggregating` can read them.
+    Only `evaluation` and `signoffs`, which give aggregates, and functions marked `aggregating` can read them.
     """
 
     def __init__(self, folder: Path, actor: Actor | None = None) -> None:
@@ -48,11 +50,14 @@ class Project:
         self.catalog = Catalog(self.folder, self.actor)
         self.jobs = Jobs(self.folder, self.actor)
         self._unsealed: Project | None = None
-        self._assemble(Snapshots(self.folder))
-        if not self.actor.may_edit:
+        if self.actor.may_edit:
+            self._assemble(Snapshots(self.folder))
+        else:
+            self._assemble(ReadOnly(self.folder, self.actor))
             self._unsealed = copy(self)
             self._assemble(Sealed(self.folder, self.actor))
             self.evaluation: Evaluation = self._unsealed.evaluation
+            self.signoffs: SignOffs = self._unsealed.signoffs
 
     def _assemble(self, files: Snapshots) -> None:
         catalog, self.files = self.catalog, files
@@ -63,8 +68,12 @@ class Project:
         self.preparation = Preparation(catalog, self.business, self.tables, self.data)
         self.modeling = Modeling(catalog, files, self.data, self.preparation)
         self.evaluation = Evaluation(catalog, files, self.business, self.modeling)
+        self.review = Review(catalog)
+        self.signoffs = SignOffs(catalog, self.modeling, self.evaluation)
         self.scoring = Scoring(catalog, files, self.tables, self.building, self.modeling)
-        self.deployments = Deployments(catalog, files, self.data, self.modeling, self.evaluation)
+        self.deployments = Deployments(
+            catalog, files, self.data, self.modeling, self.evaluation, self.signoffs
+        )
         self.monitoring = Monitoring(catalog, files, self.modeling, self.scoring, self.deployments)
 
     @classmethod

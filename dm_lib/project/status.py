@@ -6,9 +6,12 @@ from typing import Literal
 from dm_lib.core.words import count
 from dm_lib.evaluate.measures import MEASURES, leading
 from dm_lib.project.project import Project
+from dm_lib.project.upkeep import breaches
 
 Phase = Literal["business", "data", "preparation", "modeling", "evaluation", "deployment"]
-State = Literal["to do", "done", "stale", "alarm"]
+State = Literal["to do", "done", "stale", "alarm", "revisit", "stopped"]
+
+_SIGNED: dict[str, State] = {"approved": "done", "rejected": "revisit", "void": "stale"}
 
 
 @dataclass(frozen=True)
@@ -20,15 +23,30 @@ class Standing:
 
 
 def standings(project: Project) -> list[Standing]:
-    return [phase(project) for phase in (_business, _data, _preparation, _modeling, _evaluation, _deployment)]
+    found = [
+        phase(project) for phase in (_business, _data, _preparation, _modeling, _evaluation, _deployment)
+    ]
+    decided = _decided(project)
+    return [decided if decided and decided.phase == each.phase else each for each in found]
 
 
 def next_step(phases: list[Standing]) -> Standing | None:
-    """An alarm, or else the first unfinished phase. The brief is optional, so it waits once data is in."""
-    alarms = [standing for standing in phases if standing.state == "alarm"]
+    """What is pressing, or else the first unfinished phase. The brief is optional, so it waits once data is in."""
+    pressing = [each for state in ("alarm", "stopped", "revisit") for each in phases if each.state == state]
     started = any(standing.state != "to do" for standing in phases[1:])
     order = [*phases[1:4], phases[0], *phases[4:]] if started else phases
-    return next(iter(alarms + [standing for standing in order if standing.state != "done"]), None)
+    return next(iter(pressing + [standing for standing in order if standing.state != "done"]), None)
+
+
+def _decided(project: Project) -> Standing | None:
+    """The standing that the review's decision imposes, unless that was to deploy."""
+    if not (entry := project.review.decision) or (step := entry.body.step) == "deploy":
+        return None
+    if step == "stop":
+        return Standing("evaluation", "stopped", f"{entry.author} stopped the project: {entry.body.reason}")
+    return Standing(
+        step, "revisit", f"{entry.author} sent the project back to this phase: {entry.body.reason}"
+    )
 
 
 def _business(project: Project) -> Standing:
@@ -73,11 +91,21 @@ def _modeling(project: Project) -> Standing:
 
 
 def _evaluation(project: Project) -> Standing:
-    selected = project.modeling.selected
-    if not selected or (selected.design.counts.holdout and not project.evaluation.is_open(selected)):
-        return Standing("evaluation", "to do", "Read the recommendation, then confirm it on the holdout.")
+    unread = Standing("evaluation", "to do", "Read the recommendation, then confirm it on the holdout.")
+    if not (selected := project.modeling.selected):
+        return unread
+    approval, decision = project.signoffs.approval(selected), project.review.decision
+    if approval.state != "unsigned":
+        return Standing("evaluation", _SIGNED[approval.state], approval.sentence)
+    decided = decision and (decision.body.step, decision.body.model) == ("deploy", selected.name)
+    if selected.design.counts.holdout and not (decided or project.evaluation.is_open(selected)):
+        return unread
     if project.modeling.stale(selected):
         return Standing("evaluation", "stale", "It describes a model that is out of date.")
+    if project.signoffs.required:
+        return Standing("evaluation", "to do", "The selected model is waiting for sign-off.")
+    if decided:
+        return Standing("evaluation", "done", "The decision is to deploy the selected model.")
     rows = "the holdout" if selected.design.counts.holdout else "validation rows, with no holdout"
     return Standing("evaluation", "done", f"The selected model has been judged on {rows}.")
 
@@ -90,6 +118,8 @@ def _deployment(project: Project) -> Standing:
         return Standing(
             "deployment", "alarm", f"{latest.verdict.level.capitalize()}, as the latest batch shows."
         )
+    if found := breaches(project):
+        return Standing("deployment", "alarm", f"Outside the monitoring plan. {' '.join(found)}")
     if stale := project.deployments.stale:
         return Standing("deployment", "stale", stale)
     checked = count(len(project.monitoring.history), "batch", "batches")

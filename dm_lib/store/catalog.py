@@ -76,6 +76,10 @@ class Catalog:
         """Every record of a kind, oldest first."""
         return [self.get(kind, id) for id in self._ids(kind)]
 
+    def outline(self) -> list[tuple[int, str, datetime, str]]:
+        """The id, kind, time and author of every record, oldest first, even of a kind that this release lacks."""
+        return [(id, kind, at.replace(tzinfo=UTC), author) for id, kind, at, author, _ in self._rows]
+
     def latest(self, kind: type[R]) -> Entry[R] | None:
         ids = self._ids(kind)
         return self.get(kind, ids[-1]) if ids else None

@@ -6,7 +6,7 @@ from functools import partial
 import streamlit as st
 
 from dm_lib.project.chapters import TITLES, chapter
-from dm_lib.project.project import Project, aggregating
+from dm_lib.project.project import Project
 from dm_lib.project.status import Phase
 from dm_lib.ui import projects
 from dm_lib.ui.messages import md
@@ -86,5 +86,5 @@ def _phase(phase: Phase, render: Callable[[Project], None]) -> None:
     elif project.actor.may_edit or phase == "evaluation":
         render(project)
     else:
-        sections = aggregating(chapter)(project, phase)
+        sections = chapter(project, phase)
         tabs({section.title: partial(show, section) for section in sections}, f"chapter {phase}")

@@ -34,9 +34,8 @@ def link(project: Project, page: st.Page, door: Door | None) -> None:
     with st.popover("Link to this page", icon=":material/link:", width="stretch"):
         st.code(f"{origin}/{page.url_path}?{query}", language=None, wrap_lines=True)
         st.caption(
-            "It opens the same project, page and model, after signing in."
-            if door
-            else "It works on this machine only, since the app is not shared."
+            "Point at the link to copy it. It opens the same project, page and model"
+            + (", after signing in." if door else ", on this machine only, since the app is not shared.")
         )
 
 

@@ -1,0 +1,140 @@
+"""Who did what: a sentence for each record in the catalog. None of them quotes a row of data."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import msgspec
+
+from dm_lib.core.errors import UserError
+from dm_lib.core.words import count, listing, series
+from dm_lib.plan.brief import Brief
+from dm_lib.project.project import Project
+from dm_lib.report.review import STEPS, Event
+from dm_lib.store import records, reviews
+from dm_lib.store.catalog import Entry
+
+R = TypeVar("R", bound=msgspec.Struct)
+Teller = Callable[[Project, Entry[Any]], str]
+
+_BRIEF_PARTS = {
+    "criteria": "success criteria",
+    "technical_criteria": "technical criteria",
+    "goal": "data-mining goal",
+    "checked": "readiness checklist",
+    "start": "start date",
+    "steps": "project plan",
+    "yardstick": "measure that ranks models",
+}
+
+
+def events(project: Project) -> list[Event]:
+    """Oldest first. A record with no sentence of its own, such as a later release's, is named by its kind."""
+    known = {kind.__struct_config__.tag: (kind, tell) for kind, tell in _TELLERS.items()}
+    told = []
+    for id, tag, at, author in project.catalog.outline():
+        text = f"added a record of the kind “{tag}”"
+        if tag in known:
+            kind, tell = known[tag]
+            with suppress(UserError, msgspec.ValidationError):
+                text = tell(project, project.catalog.get(kind, id))
+        told.append(Event(at, author or "Somebody", tag, text if text[-1] in ".!?" else f"{text}."))
+    return told
+
+
+def _model(project: Project, name: str) -> str:
+    return project.modeling.candidate(name).label
+
+
+def _because(text: str, reason: str) -> str:
+    return f"{text}: {reason}" if reason else text
+
+
+def _changes(earlier: R, later: R) -> list[str]:
+    return [name for name in later.__struct_fields__ if getattr(earlier, name) != getattr(later, name)]
+
+
+def _before(project: Project, entry: Entry[R]) -> list[R]:
+    return [other.body for other in project.catalog.all(type(entry.body)) if other.id < entry.id]
+
+
+def _brief(project: Project, entry: Entry[Brief]) -> str:
+    changed = _changes([Brief(), *_before(project, entry)][-1], entry.body)
+    if "template" in changed:
+        return f"started the brief from the template “{entry.body.template}”"
+    parts = series(_BRIEF_PARTS.get(name, name.replace("_", " ")) for name in changed)
+    return f"changed the {parts}" if parts else "saved the brief unchanged"
+
+
+def _source(project: Project, entry: Entry[records.Source]) -> str:
+    source = entry.body
+    version = "a new version of " * any(other.name == source.name for other in _before(project, entry))
+    made = f"built {version}“{source.name}” from {listing(source.build.inputs)}" if source.build else ""
+    return f"{made or f'imported {version}“{source.name}”'}, with {count(source.table.rows, 'row')}"
+
+
+def _annotations(project: Project, entry: Entry[records.Annotations]) -> str:
+    table = entry.body.table
+    earlier = [records.Annotations(table), *(each for each in _before(project, entry) if each.table == table)]
+    return f"changed the {series(_changes(earlier[-1], entry.body)) or 'notes'} of “{table}”"
+
+
+def _recipe(project: Project, entry: Entry[records.Recipe]) -> str:
+    steps = count(sum(step.enabled for step in entry.body.steps), "step")
+    return f"saved a recipe of {steps}" if entry.body.edited else f"accepted the suggested recipe, of {steps}"
+
+
+def _run_number(project: Project, id: int) -> int:
+    return sum(run.id <= id for run in project.catalog.all(records.Run))
+
+
+def _deployment(project: Project, entry: Entry[records.Deployment]) -> str:
+    text = f"deployed {_model(project, entry.body.model)}"
+    if entry.body.approval is None:
+        return text
+    return f"{text}, as approved by {project.catalog.get(reviews.SignOff, entry.body.approval).author}"
+
+
+def _sign_off(project: Project, entry: Entry[reviews.SignOff]) -> str:
+    body = entry.body
+    return _because(
+        f"{'approved' if body.approved else 'rejected'} {_model(project, body.case.model)}", body.reason
+    )
+
+
+def _batch(project: Project, id: int) -> str:
+    return f"the batch “{project.monitoring.batch(id).body.name}”"
+
+
+_TELLERS: dict[type[msgspec.Struct], Teller] = {
+    Brief: _brief,
+    records.Demo: lambda p, e: "started the demo, with generated data",
+    records.Source: _source,
+    records.Profiled: lambda p, e: f"profiled “{p.catalog.get(records.Source, e.body.source).body.name}”",
+    records.Annotations: _annotations,
+    records.Design: lambda p, e: (
+        f"chose “{e.body.task.target}” as the target in “{e.body.name}”, and split the rows"
+    ),
+    records.Recipe: _recipe,
+    records.Answer: lambda p, e: (
+        f"said that “{e.body.column}” is {'not ' * (not e.body.known)}known before the decision"
+    ),
+    records.Run: lambda p, e: f"started training run {_run_number(p, e.id)}",
+    records.Result: lambda p, e: f"trained {e.body.learner.label} (run {_run_number(p, e.body.run)})",
+    records.Remarks: lambda p, e: f"finished training run {_run_number(p, e.body.run)}",
+    records.Selection: lambda p, e: f"selected {_model(p, e.body.model)}",
+    records.Opening: lambda p, e: f"opened the holdout for {_model(p, e.body.model)}",
+    records.Deployment: _deployment,
+    records.Batch: lambda p, e: f"checked {_batch(p, e.id)}, with the verdict “{e.body.verdict.level}”",
+    records.Repeat: lambda p, e: f"loaded {_batch(p, e.body.batch)} again",
+    records.DriftReport: lambda p, e: f"built the drift report for {_batch(p, e.body.batch)}",
+    reviews.Comment: lambda p, e: _because(f"commented on {_model(p, e.body.model)}", e.body.text),
+    reviews.SignOff: _sign_off,
+    reviews.ApprovalRule: lambda p, e: (
+        f"{'set' if e.body.required else 'lifted'} the rule that deployment needs approval"
+    ),
+    reviews.Decision: lambda p, e: _because(f"decided to {STEPS[e.body.step]}", e.body.reason),
+    reviews.DeploymentPlan: lambda p, e: "saved the deployment plan",
+    reviews.MonitoringPlan: lambda p, e: "saved the monitoring and maintenance plan",
+    reviews.Retrospective: lambda p, e: "saved the closing review",
+}
