@@ -56,6 +56,8 @@ class SplitSettings(Settings, frozen=True):
         str | None,
         Param("Weight column", "How many cases each row stands for.", pick="numeric column", advanced=True),
     ] = None
+    test_table: str | None = None
+    """Another table of the project, whose rows are the holdout."""
 
     @property
     def in_order(self) -> bool:
@@ -73,10 +75,17 @@ class SplitCounts(Struct, frozen=True):
     unlabelled: int
     ineligible: int
     too_recent: int
+    weighted: float | None = None
+    """The labelled rows' weights added up, if there is a weight column."""
 
     @property
     def labelled(self) -> int:
         return self.training + self.too_recent + self.holdout
+
+    @property
+    def population(self) -> int:
+        """How many cases the labelled rows stand for."""
+        return self.labelled if self.weighted is None else max(1, round(self.weighted))
 
 
 def make_split(
