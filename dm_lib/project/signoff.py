@@ -9,6 +9,7 @@ from dm_lib.evaluate.policy import judge_policy
 from dm_lib.project.evaluation import Evaluation
 from dm_lib.project.modeling import Candidate, Modeling
 from dm_lib.project.review import remark
+from dm_lib.report.modeling import later_warning
 from dm_lib.store.catalog import Catalog, Entry
 from dm_lib.store.reviews import ApprovalRule, Case, Promise, SignOff
 
@@ -27,6 +28,8 @@ class Approval:
     """Each person's last word on a model, the latest first."""
 
     signatures: tuple[Signature, ...]
+    elsewhere: str | None
+    """Another model that was signed off last, if any."""
 
     @property
     def deciding(self) -> Signature | None:
@@ -44,7 +47,8 @@ class Approval:
     @property
     def sentence(self) -> str:
         if not (deciding := self.deciding):
-            return "Nobody has signed off on this model."
+            other = f" The sign-off on {self.elsewhere} does not carry over." if self.elsewhere else ""
+            return f"Nobody has signed off on this model.{other}"
         author, body = deciding.entry.author, deciding.entry.body
         if deciding.void:
             return f"The {'approval' if body.approved else 'rejection'} by {author} is void. {deciding.void}"
@@ -75,11 +79,13 @@ class SignOffs:
         outcome = judge_policy(policy, self._evaluation.best_evidence(candidate))
         # Rounded, since a sum over several threads can differ in its last digits.
         profit = None if outcome.profit is None else round(outcome.profit, 2)
+        opened = self._evaluation.is_open(candidate)
         return Case(
             model=candidate.name,
             policy=policy,
-            on_holdout=self._evaluation.is_open(candidate),
+            on_holdout=opened,
             promise=Promise(round(outcome.depth, 6), round(outcome.contacts), round(outcome.gain, 6), profit),
+            lasting=(opened and candidate.design.settings.by_time) or not later_warning(candidate.result),
             skill=candidate.result.later or candidate.result.validation,
             questions=tuple(self._modeling.open_questions(candidate)),
         )
@@ -104,7 +110,11 @@ class SignOffs:
     def approval(self, candidate: Candidate) -> Approval:
         own = [entry for entry in self._catalog.all(SignOff) if entry.body.case.model == candidate.name]
         last = sorted({entry.author: entry for entry in own}.values(), key=lambda entry: -entry.id)
-        return Approval(tuple(Signature(entry, self._void(entry.body.case, candidate)) for entry in last))
+        latest = None if own else self._catalog.latest(SignOff)
+        return Approval(
+            tuple(Signature(entry, self._void(entry.body.case, candidate)) for entry in last),
+            self._modeling.candidate(latest.body.case.model).label if latest else None,
+        )
 
     def clearance(self, candidate: Candidate) -> Entry[SignOff] | None:
         """The approval under which the model would be deployed. Refuses if one is required and there is none."""

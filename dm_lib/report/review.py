@@ -74,14 +74,16 @@ def promise_blocks(case: Case) -> list[Block]:
         Figure("Reached", percent(promise.gain, 0), "The share of all responders, or of the total amount."),
     ]
     if economics and promise.profit is not None:
-        figures.insert(0, Figure("Promised profit", money(promise.profit, economics.currency)))
+        label = "Promised profit" if case.lasting else "Profit in the past period"
+        figures.insert(0, Figure(label, money(promise.profit, economics.currency)))
     rows = "the holdout" if case.on_holdout else "validation rows"
     skill = series(
         f"{MEASURES[code].noun} {MEASURES[code].spell(case.skill[code])}"
         for code in _WATCHED
         if code in case.skill
     )
-    note = f"Measured on {rows}. Monitoring starts from the figures of validation: {skill}."
+    proviso = "" if case.lasting else ", in the period that the data covers: expect less in a new one"
+    note = f"Measured on {rows}{proviso}. Monitoring will hold each batch to {skill}."
     return [Figures(figures), Text(note, quiet=True)]
 
 

@@ -35,6 +35,8 @@ class Case(Struct, frozen=True, kw_only=True):
     policy: Policy
     on_holdout: bool
     promise: Promise
+    lasting: bool
+    """False if the promise mixes periods, and the model is known to do worse in a later one."""
     skill: Skill
     """The measures that monitoring holds each batch against."""
     questions: tuple[str, ...]

@@ -63,7 +63,7 @@ def results(project):
         (lambda p: p.preparation.save([Exclude(("age",))]), "recipe"),
         (lambda p: p.tables.import_file(saved(customers(seed=1), p.folder / "new.csv"), "people"), "data"),
         (lambda p: p.preparation.answer("spend", known=False), "“spend”"),
-        (lambda p: p.modeling.train(learners("logistic")), "Nobody has signed off"),
+        (lambda p: p.modeling.train(learners("logistic")), "does not carry over"),
     ],
 )
 def test_a_change_voids_an_approval_and_blocks_deployment(project, change, reason):
@@ -131,6 +131,19 @@ def test_an_open_question_is_put_at_sign_off_and_kept_with_it(tmp_path):
     project = sign(project)
     project.preparation.answer("call", known=True)
     assert approval(project).state == "approved" and "“call” was open" in words(process(project)[1])
+
+
+def test_a_profit_from_mixed_periods_is_not_promised(tmp_path):
+    frame = customers(2000)
+    frame = frame.assign(wave=np.arange(2000) // 100)
+    late = np.random.default_rng(2).random(2000) < 0.7
+    frame.loc[1500:, "bought"] = np.where(late, "yes", "no")[1500:]
+    project = trained(tmp_path / "q", frame)
+    project.business.update(economics=ECONOMICS)
+    project = sign(project)
+    assert "Promised" not in words(process(project)[1]) and "expect less" in words(process(project)[1])
+    candidate = project.modeling.selected
+    assert project.deployments.deploy(candidate).body.promised == candidate.result.later
 
 
 @pytest.mark.parametrize("target", [lambda f: f.spend * 2 + f.age.fillna(40), lambda f: f.region])

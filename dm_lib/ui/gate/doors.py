@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import sys
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -63,6 +64,8 @@ class KeyDoor(Door):
     def __init__(self, server: Server) -> None:
         super().__init__(server)
         self._sessions: dict[str, tuple[str, float]] = {}
+        if not keys.keys():
+            print("Nobody has an access key yet. Make one with “dm access add NAME”.", file=sys.stderr)
 
     def identify(self, cookies: Mapping[str, str]) -> Actor | None:
         digest, ends = self._sessions.get(cookies.get(_SESSION, ""), ("", 0))
