@@ -10,6 +10,7 @@ from datetime import date
 from dm_lib.core.errors import UserError
 from dm_lib.project.phases import business, data, deployment, later, preparation
 from dm_lib.project.project import Project, aggregating
+from dm_lib.project.sections import review
 from dm_lib.project.status import Phase, standings
 from dm_lib.report.document import Chapter, Document
 from dm_lib.report.section import Answer, Block, Grid, Heading, Section
@@ -63,10 +64,12 @@ _PARTS: dict[Phase, tuple[Part, ...]] = {
         _task("Format data", preparation.format_data),
     ),
     "modeling": (_tasks(later.MODELING, later.modeling),),
-    "evaluation": (_tasks(["Evaluate results"], later.evaluation), _tasks(["Review process"], later.process)),
+    "evaluation": (
+        _tasks(["Evaluate results"], later.evaluation),
+        _tasks(["Review process", "Sign-off"], review.process),
+    ),
     "deployment": (_tasks(deployment.TASKS, deployment.chapter),),
 }
-_decision = _tasks(["Decision"], later.summary)
 
 
 @aggregating
@@ -99,6 +102,13 @@ def tables(project: Project) -> Document:
     project.modeling.require_selected()
     title = "Lift and profit tables"
     return _document(project, title, [Chapter(title, later.tables(project))])
+
+
+def _decision(project: Project) -> list[Section]:
+    sections = _tasks(["Decision"], later.summary)(project)
+    if selected := project.modeling.selected:
+        sections += _task("Sign-off", lambda _: [review.verdict(project, selected)])(project)
+    return sections
 
 
 def _standing(project: Project) -> Section:

@@ -35,7 +35,7 @@ TASKS = {
     "data": "Collect initial data; Describe data; Verify data quality; Explore data",
     "preparation": "Select data; Clean data; Construct data; Integrate data; Format data",
     "modeling": "Select technique; Generate test design; Build model; Assess model",
-    "evaluation": "Evaluate results; Review process",
+    "evaluation": "Evaluate results; Review process; Sign-off",
     "deployment": "Plan deployment; Plan monitoring and maintenance; Produce final report; Review project",
 }
 AWKWARD = "=<b>#x $y$"

@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from dm_lib.core.words import count, series
 from dm_lib.project.phases.privacy import private_columns, unquoted_verdict
 from dm_lib.project.project import Project
+from dm_lib.project.sections.review import plans
 from dm_lib.report.monitoring import BatchPoint, history_section
-from dm_lib.report.section import Block, Section, Text, missing
+from dm_lib.report.section import Block, Section, Text
 
 TASKS = ("Plan deployment", "Plan monitoring and maintenance", "Produce final report", "Review project")
 
 
 def chapter(project: Project) -> list[Section]:
-    rollout = upkeep = closing = Section("", [missing("this part", "Write it on the Deployment page.")])
+    rollout, upkeep, closing = plans(project)
     parts: list[Sequence[Block]] = [
         [_live(project), *rollout.blocks],
         [*upkeep.blocks, *_batches(project)],

@@ -56,7 +56,3 @@ def tables(project: Project) -> list[Section]:
 def evaluation(project: Project) -> list[Section]:
     parts = [*summary(project), *(tables(project) if project.modeling.selected else ())]
     return [Section("Evaluate results", [block for part in parts for block in part.blocks])]
-
-
-def process(project: Project) -> list[Section]:
-    return [Section("Review process", [missing("the process review", "Make it on the Evaluation page.")])]

@@ -123,6 +123,8 @@ def chart(block: Chart, size: float, width: float, room: float) -> tuple[Stack, 
     """The chart within `room`, and the share of its full size that it keeps."""
     above, below = _title(block.title, size, width), _note(block.caption, size, width)
     room -= height_of([*above, *below]) + STACK_GAP
+    if room < SMALLEST_CHART * _FLATTEST:  # not worth the time to draw
+        return [], 0
     drawn = picture(block, round(width), int(min(max(room, _FLATTEST), _TALLEST)))
     full = drawn.height * min(1, width / drawn.width)
     height = min(full, room)
