@@ -66,6 +66,12 @@ class Db:
         for batch in result.project(cells).to_arrow_reader(10_000):
             yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
 
+    @contextmanager
+    def another(self) -> Iterator[Db]:
+        """A connection to the same instance, for another thread. It has temporary tables of its own."""
+        with self._connection.cursor() as cursor:
+            yield _private(cursor)
+
     def register(self, name: str, data: object) -> None:
         """Let queries read an Arrow table, an Arrow stream or a data frame under this name."""
         self._connection.register(name, data)
@@ -83,6 +89,10 @@ def connect(file: Path | None = None, *, read_only: bool = False) -> Iterator[Db
         # DuckDB makes this folder only if it spills. Its default is in the working directory.
         config["temp_directory"] = str(Path(tempfile.gettempdir(), f"dm-spill-{uuid.uuid4().hex}"))
     with duckdb.connect(str(file or ":memory:"), read_only=read_only, config=config) as connection:
-        db = Db(connection)
-        db.run("SET python_enable_replacements = false; SET enable_progress_bar = false")
-        yield db
+        yield _private(connection)
+
+
+def _private(connection: duckdb.DuckDBPyConnection) -> Db:
+    db = Db(connection)
+    db.run("SET python_enable_replacements = false; SET enable_progress_bar = false")
+    return db

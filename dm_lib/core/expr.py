@@ -7,7 +7,7 @@ in `coalesce`, `is_null`, `and`, `or`, `If` and `Lookup`.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from msgspec import Struct
 
@@ -129,17 +129,19 @@ def flag(test: Expr) -> If:
     return If(test, Const(1.0), Const(0.0))
 
 
-def to_sql(expr: Expr, column: Callable[[str], str] = sql.name) -> str:
-    """The expression in DuckDB's dialect. `column` gives the SQL for a column's name."""
+def to_sql(expr: Expr, column: Callable[[str], str] = sql.name, known: Mapping[Expr, str] = {}) -> str:
+    """The expression in DuckDB's dialect. `column` gives the SQL for a column, and `known` for whole calls."""
 
     def of(part: Expr) -> str:
-        return to_sql(part, column)
+        return to_sql(part, column, known)
 
     match expr:
         case Ref(name):
             return column(name)
         case Const(value):
             return sql.literal(value)
+        case Call() if known and expr in known:
+            return known[expr]
         case Call("tidy", (Ref(name),)):
             return _QUICK_TIDY.format(column(name))
         case Call(function, args):

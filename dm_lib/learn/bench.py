@@ -2,7 +2,8 @@
 
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from concurrent.futures import Executor
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,14 +20,15 @@ from dm_lib.model.model import matrices
 from dm_lib.model.task import Task
 from dm_lib.prepare.population import Population
 from dm_lib.prepare.recipe import FINISHING, FittedRecipe, fit_recipe
-from dm_lib.prepare.step import Output, Step
+from dm_lib.prepare.step import CARRIED, Output, Step
 
 MOST_ROWS = 1_000_000
 MOST_CELLS = 100_000_000
 LATER_SHARE = 0.2
 
 _DRAWS = 2**32
-_CELLS_IN_MEMORY = 10_000_000  # a larger matrix is kept in a file, since every fold has one
+_SAMPLE = "sample"
+_BYTES_IN_MEMORY = 80_000_000  # a larger matrix is kept in a file, since every fold has one
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ class Bench:
     @property
     def tested(self) -> Relation:
         """The raw rows that the folds are cut from."""
-        return Relation("sample", self.lesson.rows.columns)
+        return Relation(_SAMPLE, self.lesson.rows.columns)
 
     def recipe_for(self, learner: Learner) -> FittedRecipe:
         recipe = self.recipe if learner.reads_recipe else FittedRecipe((), ())
@@ -92,115 +94,105 @@ def stated_feature(formula: str, rows: Relation) -> Output:
 class Benches:
     """Makes benches from random samples of a lesson's rows. Rows that share a key are sampled together."""
 
-    def __init__(self, db: Db, lesson: Lesson, formulas: Sequence[str], tick: Callable[[], None]) -> None:
-        self._db, self._lesson, self._tick = db, lesson, tick
+    def __init__(
+        self, db: Db, lesson: Lesson, formulas: Sequence[str], pool: Executor, tick: Callable[[], None]
+    ) -> None:
+        self._db, self._lesson, self._pool, self._tick = db, lesson, pool, tick
         self._stated = {formula: stated_feature(formula, lesson.rows) for formula in formulas}
-        self._validated = 0
+        self._sample, self._validated, self._usual_weight = Relation(_SAMPLE, lesson.rows.columns), 0, 1.0
 
     def cross_validated(self, rows: int, progress: Progress) -> Bench:
         """About so many rows, of which each fold is predicted from the others."""
-        self._validated = self._load("sample", rows)
-        lesson, sample = self._lesson, Relation("sample", self._lesson.rows.columns)
-        numbers = [k for (k,) in self._db.rows(f"SELECT DISTINCT {FOLD} FROM sample ORDER BY 1")]
-        sides = [(self._before(k), f"{FOLD} = {k}") for k in numbers[lesson.in_order :]]
-        parts, positions = [], []
-        for n, (fitted, tested) in enumerate(sides):
-            progress(n / (len(sides) + 1), f"Fitting the recipe in fold {n + 1} of {len(sides)}")
-            parts.append(self._fold(sample.where(fitted), sample.where(tested))[0])
-            positions += self._db.arrays(f"SELECT {ROW} FROM {sample.where(tested).sql}")
-        progress(len(sides) / (len(sides) + 1), "Fitting the recipe on all training rows")
-        everything, recipe = self._fitted(sample)
-        later = None if lesson.in_order else self._later(sample, sample)
-        total = self._db.value("SELECT count(*) FROM sample")
-        return Bench(
-            lesson, recipe, self._stated, everything, total, Folds(parts), np.concatenate(positions), later
-        )
+        lesson, sample = self._lesson, self._sample
+        self._validated = self._load(_SAMPLE, rows)
+        total, self._usual_weight = self._db.row(f"SELECT count(*), avg({lesson.weight}) FROM {_SAMPLE}")
+        numbers = [k for (k,) in self._db.rows(f"SELECT DISTINCT {FOLD} FROM {_SAMPLE} ORDER BY 1")]
+        sides = [(sample.where(self._before(k)), sample.where(f"{FOLD} = {k}")) for k in numbers[lesson.in_order :]]
+        later = [] if lesson.in_order else self._later(sample)
+        (final, recipe), *cut = self._prepare([(sample, None), *sides, *later], progress)
+        folds = [fold for fold, _ in cut]
+        positions = np.concatenate([self._positions(tested) for _, tested in sides])
+        out_of_time = folds.pop() if later else None
+        return Bench(lesson, recipe, self._stated, final.fitted, total, Folds(folds), positions, out_of_time)
 
-    def grown(self, rows: int) -> Bench:
+    def grown(self, rows: int, progress: Progress) -> Bench:
         """Further rows to learn from. One model of them is validated on all those of `cross_validated`."""
         self._load("further", rows, start=self._validated)
-        further, sample = (Relation(name, self._lesson.rows.columns) for name in ("further", "sample"))
-        fold, recipe = self._fold(further, sample)
-        (positions,) = self._db.arrays(f"SELECT {ROW} FROM sample")
-        total, later = self._db.value("SELECT count(*) FROM further"), self._later(further, sample)
-        return Bench(self._lesson, recipe, self._stated, fold.fitted, total, Folds([fold]), positions, later)
+        further = Relation("further", self._lesson.rows.columns)
+        (fold, recipe), *later = self._prepare([(further, self._sample), *self._later(further)], progress)
+        total, positions = self._db.value("SELECT count(*) FROM further"), self._positions(self._sample)
+        out_of_time = later[0][0] if later else None
+        return Bench(self._lesson, recipe, self._stated, fold.fitted, total, Folds([fold]), positions, out_of_time)
 
     def _load(self, name: str, rows: int, start: int = 0) -> int:
         """Put the rows in memory, in an order that re-sorting the file keeps. Gives the first DRAW left out."""
-        lesson = self._lesson
-        end = start + round(_DRAWS * rows / lesson.count)
-        wanted = lesson.rows.where(f"{DRAW} >= {start} AND {DRAW} < {end}")
-        self._db.run(f"CREATE OR REPLACE TEMP TABLE {name} AS FROM {wanted.sql} ORDER BY {DRAW}, {ROW}")
+        end = start + round(_DRAWS * rows / self._lesson.count)
+        wanted = self._lesson.rows.where(f"{DRAW} >= {start} AND {DRAW} < {end}")
+        self._db.run(f"CREATE OR REPLACE TABLE {name} AS FROM {wanted.sql} ORDER BY {DRAW}, {ROW}")
         return end
+
+    def _positions(self, rows: Relation) -> np.ndarray:
+        return self._db.arrays(f"SELECT {ROW} FROM {rows.sql}")[0]
 
     def _before(self, fold: int) -> str:
         """The rows that a fold is predicted from."""
         time, window = self._lesson.time, self._lesson.window
         if not self._lesson.in_order:
             return f"{FOLD} <> {fold}"
-        known = (
-            f" AND {time} + INTERVAL {window} DAY <= (SELECT min({time}) FROM sample WHERE {FOLD} = {fold})"
-        )
-        return f"{FOLD} < {fold}" + known * bool(window)
+        start = f"(SELECT min({time}) FROM {_SAMPLE} WHERE {FOLD} = {fold})"
+        return f"{FOLD} < {fold}" + f" AND {time} + INTERVAL {window} DAY <= {start}" * bool(window)
 
-    def _later(self, fitted: Relation, tested: Relation) -> Fold | None:
-        """The latest rows, predicted from the earlier ones, if there is an order and both sides allow it."""
+    def _later(self, fitted: Relation) -> list[tuple[Relation, Relation]]:
+        """The earlier rows and the latest, if there is an order in time and both sides allow a trial."""
         if not (time := self._lesson.time):
-            return None
-        period = period_of("sample", time, LATER_SHARE, self._lesson.window)
-        sides = fitted.where(f"{period} = 'earlier'"), tested.where(f"{period} = 'later'")
+            return []
+        period = period_of(_SAMPLE, time, LATER_SHARE, self._lesson.window)
+        sides = fitted.where(f"{period} = 'earlier'"), self._sample.where(f"{period} = 'later'")
         kinds = [self._db.value(f"SELECT count(DISTINCT {OUTCOME}) FROM {side.sql}") for side in sides]
-        enough = kinds[0] >= max(2, len(self._lesson.task.classes)) and kinds[1] >= 2
-        return self._fold(*sides)[0] if enough else None
+        return [sides] * (kinds[0] >= max(2, len(self._lesson.task.classes)) and kinds[1] >= 2)
 
-    def _fold(self, fitted: Relation, tested: Relation) -> tuple[Fold, FittedRecipe]:
-        examples, recipe = self._fitted(fitted)
-        return Fold(examples, self._examples(tested, recipe.apply(tested), tested, examples.columns)), recipe
+    def _prepare(
+        self, sides: Sequence[tuple[Relation, Relation | None]], progress: Progress
+    ) -> list[tuple[Fold, FittedRecipe]]:
+        prepared = list[tuple[Fold, FittedRecipe]]()
+        progress(0, "Fitting the recipe in each fold")
+        for each in self._pool.map(self._fold, *zip(*sides, strict=True)):
+            prepared.append(each)
+            progress(len(prepared) / len(sides), "Fitting the recipe in each fold")
+        return prepared
 
-    def _fitted(self, raw: Relation) -> tuple[Examples, FittedRecipe]:
+    def _fold(self, fitted: Relation, tested: Relation | None) -> tuple[Fold, FittedRecipe]:
         lesson = self._lesson
-        prepared = fit_recipe(self._db, [*lesson.steps, *FINISHING], raw, classes=lesson.task.classes)
-        columns = [Feature(name, inputs) for name, inputs in prepared.origins.items()]
-        columns += [Feature(formula, reads(made.expr), formula) for formula, made in self._stated.items()]
-        examples = self._examples(raw, prepared.rows, prepared.rows, tuple(columns))
-        if not examples.complete:
-            lacking = "lack one of the classes" if lesson.task.classes else "all have the same target"
-            raise UserError(
-                f"In one fold, the rows to learn from {lacking}. "
-                "Keep more rows in the recipe’s row steps, merge rare classes, or use fewer folds."
-            )
-        return examples, prepared.recipe
+        with self._db.another() as db:
+            prepared = fit_recipe(db, [*lesson.steps, *FINISHING], fitted, classes=lesson.task.classes)
+            columns = [Feature(name, inputs) for name, inputs in prepared.origins.items()]
+            columns += [Feature(formula, reads(made.expr), formula) for formula, made in self._stated.items()]
+            known = self._examples(db, fitted, prepared.rows, tuple(columns))
+            if not known.complete:
+                lacking = "lack one of the classes" if lesson.task.classes else "all have the same target"
+                raise UserError(
+                    f"In one fold, the rows to learn from {lacking}. "
+                    "Keep more rows in the recipe’s row steps, merge rare classes, or use fewer folds."
+                )
+            unseen = self._examples(db, tested, prepared.recipe.apply(tested, CARRIED), known.columns) if tested else known
+        return Fold(known, unseen), prepared.recipe
 
-    def _examples(
-        self, raw: Relation, prepared: Relation, kept: Relation, columns: tuple[Feature, ...]
-    ) -> Examples:
-        """`kept` has the working columns of the `prepared` rows, which row steps may have picked from `raw`."""
-        lesson = self._lesson
-        position, outcome, draw = self._db.arrays(f"SELECT {ROW}, {OUTCOME}, {DRAW} FROM {kept.sql}")
+    def _examples(self, db: Db, raw: Relation, prepared: Relation, columns: tuple[Feature, ...]) -> Examples:
+        """`prepared` holds the rows that any row steps picked from `raw`."""
+        lesson, width = self._lesson, len(prepared.columns)
         cells = [lesson.weight, *(over(raw, made.expr) for made in self._stated.values())]
         selected = ", ".join(f"({cell})::DOUBLE AS c{n}" for n, cell in enumerate(cells))
-        everyone, *values = self._db.arrays(f"SELECT {ROW}, {selected} FROM {raw.sql} ORDER BY {ROW}")
-        weight, *stated = (column[np.searchsorted(everyone, position)] for column in values)
+        everyone, weight, *stated = db.arrays(f"SELECT {ROW}, {selected} FROM {raw.sql} ORDER BY {ROW}")
 
-        features, filled = _matrix(len(position), len(columns)), 0
-        for piece in matrices(self._db, prepared):
-            features[filled : filled + len(piece), : piece.shape[1]] = piece
-            filled += len(piece)
-        for place, column in enumerate(stated, len(prepared.columns)):
-            features[:, place] = column
-        features.flags.writeable = False
-        examples = Examples(
-            features, outcome, weight, draw, columns, lesson.task.classes, lesson.seed, self._tick
-        )
-        return replace(examples, weight=weight / self._usual_weight)
-
-    @property
-    def _usual_weight(self) -> float:
-        return float(self._db.value(f"SELECT avg({self._lesson.weight}) FROM sample"))
-
-
-def _matrix(rows: int, columns: int) -> np.ndarray:
-    if rows * columns <= _CELLS_IN_MEMORY:
-        return np.empty((rows, columns))
-    with tempfile.TemporaryFile() as file:
-        return np.asarray(np.memmap(file, float, "w+", shape=(rows, columns)))
+        with_working = Relation(prepared.sql, (*prepared.columns, *(Column(name, "number") for name in CARRIED)))
+        with tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY) as file:
+            working = []
+            for piece in matrices(db, with_working):
+                places = np.searchsorted(everyone, piece[:, width])
+                file.write(np.column_stack([piece[:, :width], *(each[places] for each in stated)]).tobytes())
+                working.append(np.array([weight[places] / self._usual_weight, *piece[:, width + 1 :].T]))
+            spilled, _ = file.tell() > _BYTES_IN_MEMORY, file.seek(0)
+            features = np.asarray(np.memmap(file, float, "r")) if spilled else np.frombuffer(file.read())
+        weight, outcome, draw = np.concatenate(working or [np.empty((3, 0))], axis=1)
+        features = features.reshape(-1, len(columns))
+        return Examples(features, outcome, weight, draw.astype(int), columns, lesson.task.classes, lesson.seed, self._tick)

@@ -40,7 +40,7 @@ def train(
     formulas = [formula for learner in (*references, *learners) for formula in learner.formulas]
     threads = max(1, min(CORES, _CELLS_AT_WORK // (lesson.most * max(1, len(lesson.rows.columns)))))
     with crew(keep, threads if learners else CORES) as team:
-        benches = Benches(db, lesson, formulas, team.tick)
+        benches = Benches(db, lesson, formulas, team.pool, team.tick)
         if learners:
             notes += _chosen(team, benches, lesson, [*references, *learners], order, progress)
         else:

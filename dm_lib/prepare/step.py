@@ -1,5 +1,6 @@
 """What a recipe's step is: frozen settings which, fitted on training rows, give expressions."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -11,7 +12,7 @@ from msgspec import Struct
 from dm_lib.core import sql
 from dm_lib.core.db import Db
 from dm_lib.core.errors import UserError, unknown
-from dm_lib.core.expr import Expr, to_sql
+from dm_lib.core.expr import Call, Expr, If, to_sql
 from dm_lib.core.params import Param, Settings
 from dm_lib.core.table import DRAW, OUTCOME, RESERVED_NAMES, ROW, Column, Relation, fold, unique_names
 
@@ -48,11 +49,21 @@ class Transform(Struct, frozen=True):
         if not (self.outputs or self.drops):
             return relation
         cells = {c.name: (c, sql.name(c.name)) for c in relation.columns if c.name not in self.drops}
+        inner = self._shared()
         for output in self.outputs:
-            cells[output.column.name] = (output.column, f"({to_sql(output.expr)})::{output.column.sql_type}")
+            cell = to_sql(output.expr, known=inner)
+            cells[output.column.name] = (output.column, f"({cell})::{output.column.sql_type}")
+        worked_out = ", ".join(f"{to_sql(expr)} AS {name}" for expr, name in inner.items())
+        source = f"(SELECT *, {worked_out} FROM {relation.sql})" if inner else relation.sql
         select = [f"{cell} AS {sql.name(name)}" for name, (_, cell) in cells.items()] + list(carry)
         columns = tuple(column for column, _ in cells.values())
-        return Relation(f"(SELECT {', '.join(select)} FROM {relation.sql})", columns)
+        return Relation(f"(SELECT {', '.join(select)} FROM {source})", columns)
+
+    def _shared(self) -> dict[Expr, str]:
+        """A name for each tidied text that several outputs test. Repeating it makes a query slow to plan."""
+        tests = (o.expr.test for o in self.outputs if isinstance(o.expr, If))
+        tested = Counter(t.args[0] for t in tests if isinstance(t, Call) and t.function == "equals")
+        return {e: f'" {n}"' for n, (e, uses) in enumerate(tested.items()) if uses > 1 and isinstance(e, Call)}
 
 
 @dataclass(frozen=True)
