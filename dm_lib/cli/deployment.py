@@ -64,7 +64,7 @@ def score(
     as_json: bool,
     **reading: Any,
 ) -> None:
-    """Write FILE’s rows, in order, plus their score."""
+    """Write FILE’s rows, in order, plus their scores."""
     from dm_lib.ingest.options import ReadOptions
     from dm_lib.project.intake import Delivery
     from dm_lib.project.project import Project

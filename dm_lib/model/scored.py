@@ -6,37 +6,61 @@ from dm_lib.core import sql
 from dm_lib.core.db import Db
 from dm_lib.core.table import Column, Relation, fold, unique_names
 from dm_lib.core.words import count
+from dm_lib.model.task import ManyClasses, Task
 from dm_lib.prepare.population import Population
 
 SCORE = Column("score", "number")
+PREDICTION = Column("prediction", "text")
 NOTE = Column("score_note", "text")
 
 
 def as_relation(db: Db, scores: np.ndarray) -> Relation:
-    """DuckDB reads the NaN of an ineligible row as NULL."""
-    db.register("scores", {SCORE.name: scores})
+    """One score for each row. DuckDB reads the NaN of an ineligible row as NULL."""
+    db.register("scores", {SCORE.name: np.ascontiguousarray(scores)})
     return Relation("scores", (SCORE,))
 
 
-def with_scores(rows: Relation, scores: Relation, population: Population | None) -> Relation:
-    """The rows in order, plus `score`, and under a population filter `score_note`, which explains a blank.
+def score_columns(task: Task) -> list[Column]:
+    """`score`; or with many classes `score_<class>` for each, in their order."""
+    if not isinstance(task, ManyClasses):
+        return [SCORE]
+    return [Column(name, "number") for name in unique_names(f"score_{name}" for name in task.classes)]
 
-    A column of the rows' own by either name is kept, with `_input` added.
+
+def ranked_column(task: Task) -> Column:
+    """The one of those that a campaign ranks by."""
+    return score_columns(task)[task.classes.index(task.positive) if isinstance(task, ManyClasses) else 0]
+
+
+def with_scores(
+    db: Db, rows: Relation, task: Task, scores: np.ndarray, population: Population | None
+) -> Relation:
+    """The rows in order, plus the task's outputs, and under a population filter a note that explains a blank.
+
+    A column of the rows' own by any of those names is kept, with `_input` added.
     """
-    added = {SCORE: f"s.{SCORE.name}"}
+    arrays = {f"c{n}": np.ascontiguousarray(column) for n, column in enumerate(np.atleast_2d(scores.T))}
+    added = {column: f"s.{name}" for column, name in zip(score_columns(task), arrays, strict=True)}
+    if isinstance(task, ManyClasses):
+        arrays["best"] = scores.argmax(axis=1) + 1
+        names = ", ".join(map(sql.literal, task.classes))
+        added = {PREDICTION: f"CASE WHEN s.c0 IS NOT NULL THEN [{names}][s.best] END"} | added
     if population:
-        added[NOTE] = (
-            f"CASE WHEN s.{SCORE.name} IS NULL THEN {sql.literal(f'Not eligible: {population.formula}')} END"
-        )
-    cells = {}
+        (note,) = unique_names([NOTE.name], (column.name for column in added))
+        reason = sql.literal(f"Not eligible: {population.formula}")
+        added[Column(note, NOTE.type)] = f"CASE WHEN s.c0 IS NULL THEN {reason} END"
+    db.register("outputs", arrays)
+
+    cells, outputs = {}, [fold(column.name) for column in added]
     for column in rows.columns:
-        clashes = fold(column.name) in (each.name for each in added)
-        name = unique_names([f"{fold(column.name)}_input"], rows.names)[0] if clashes else column.name
+        name = column.name
+        if fold(name) in outputs:
+            (name,) = unique_names([f"{fold(name)}_input"], [*rows.names, *outputs])
         cells[Column(name, column.type)] = f"r.{sql.name(column.name)}"
     select = ", ".join(f"{cell} AS {sql.name(column.name)}" for column, cell in (cells | added).items())
-    return Relation(f"(SELECT {select} FROM {rows.sql} r POSITIONAL JOIN {scores.sql} s)", (*cells, *added))
+    return Relation(f"(SELECT {select} FROM {rows.sql} r POSITIONAL JOIN outputs s)", (*cells, *added))
 
 
-def ineligible_remark(scores: np.ndarray) -> list[str]:
-    blank = int(np.isnan(scores).sum())
+def ineligible_remark(ranked: np.ndarray) -> list[str]:
+    blank = int(np.isnan(ranked).sum())
     return [f"The population filter leaves {count(blank, 'row')} without a score."] * bool(blank)

@@ -56,10 +56,11 @@ class ColumnDrift(Struct, frozen=True, kw_only=True):
     new_levels: tuple[str, ...] = ()  # the commonest, if the unseen rate rose
     respelled: bool = False  # one of those is a known level in another case or punctuation
     change: str = ""  # in plain words; empty if no test fired
+    title: str = ""  # what to call the score, if not just that
 
     @property
     def label(self) -> str:
-        return "Model score" if self.name == SCORE_COLUMN else self.name
+        return (self.title or "Model score") if self.name == SCORE_COLUMN else self.name
 
     @property
     def changed(self) -> bool:
@@ -75,7 +76,9 @@ class Drift(Struct, frozen=True, kw_only=True):
     too_small: bool
 
 
-def measure(db: Db, reference: Reference, batch: Relation, scores: Relation | None) -> Drift:
+def measure(
+    db: Db, reference: Reference, batch: Relation, scores: Relation | None, score_title: str = ""
+) -> Drift:
     """Test each column of `batch`, and the column "score" of `scores`, against the reference."""
     names = set(batch.names)
     chance = CHANCE / max(1, len(reference.columns))
@@ -83,7 +86,7 @@ def measure(db: Db, reference: Reference, batch: Relation, scores: Relation | No
     score = None
     if scores is not None:
         (score,) = _measure(db, [reference.score], named_scores(scores), chance)
-        score = _explained(score, columns)
+        score = structs.replace(_explained(score, columns), title=score_title)
     rows = db.value(f"SELECT count(*) FROM {batch.sql}")
     wanted = [*(column.name for column in reference.columns), *reference.dates]
     absent = tuple(name for name in wanted if name not in names)

@@ -204,7 +204,7 @@ def _tests(drift: Drift, shown: Sequence[ColumnDrift]) -> Iterator[_Test]:
     note = f"The batch lacks {listing(drift.absent)}." if drift.absent else "Every input is present."
     yield _Test("Absent columns", len(drift.absent), "FAIL" if drift.absent else "SUCCESS", note)
     for column in shown:
-        name = "the model’s score" if column is drift.score else f"“{column.name}”"
+        name = "the model’s score" if column is drift.score and not column.title else f"“{column.label}”"
         title, psi = f"Value drift for {name}", f"PSI is {column.psi:.3f}"
         if drift.too_small:
             yield _Test(title, column.psi, "WARNING", "The batch is too small to judge.")

@@ -7,17 +7,17 @@ from typing import Literal
 from msgspec import Struct
 
 from dm_lib.core.words import count, listing, percent, series
-from dm_lib.monitor import statistics
-from dm_lib.monitor.drift import CHANCE, MIN_ROWS, ColumnDrift, Drift, worst_first
+from dm_lib.monitor.delivered import Delivered
+from dm_lib.monitor.drift import MIN_ROWS, ColumnDrift, Drift, worst_first
+from dm_lib.monitor.promise import read
+
+__all__ = ["Delivered", "Level", "Verdict", "broken_columns", "judge"]
 
 Level = Literal["fine", "watch", "fix the feed", "recalibrate", "retrain"]
 
 RETRAIN_WEIGHT = 0.2
 UNREADABLE_SHARE = 0.01
 UNREADABLE_ROWS = 3
-AUC_LOSS = 0.03
-LEVEL_ODDS = 1.25
-CLASS_ROWS = 10  # of each class, to judge a ranking
 MONTHS = frozenset(month.lower() for month in (*calendar.month_name[1:], *calendar.month_abbr[1:]))
 
 
@@ -28,26 +28,6 @@ class Verdict(Struct, frozen=True):
     @property
     def needs_action(self) -> bool:
         return self.level not in ("fine", "watch")
-
-
-class Delivered(Struct, frozen=True):
-    """A batch's outcomes beside the model's promise. `expected` sums the scores; lift is the top decile's."""
-
-    rows: int
-    responders: int
-    expected: float
-    auc: float | None
-    lift: float | None
-    promised_auc: float
-    promised_lift: float
-
-    @property
-    def rate(self) -> float:
-        return self.responders / max(1, self.rows)
-
-    @property
-    def expected_rate(self) -> float:
-        return min(1.0, self.expected / max(1, self.rows))
 
 
 def judge(drift: Drift, delivered: Delivered | None = None, unreadable: Mapping[str, int] = {}) -> Verdict:
@@ -122,45 +102,26 @@ def _by_outcomes(drift: Drift, delivered: Delivered) -> Verdict:
     def verdict(level: Level, *sentences: str) -> Verdict:
         return Verdict(level, " ".join(filter(None, sentences)))
 
-    moved, ranking = _moved(drift), _ranking(delivered)
-    auc = f"AUC {delivered.auc or 0:.3f} against {delivered.promised_auc:.3f} promised"
-    rate = f"{percent(delivered.rate)} responded against {percent(delivered.expected_rate)} expected"
-    if ranking == "worse":
+    moved, reading = _moved(drift), read(delivered)
+    verb, figures, level = reading.verb, reading.figures, reading.level
+    if reading.skill == "worse":
+        finding = f"The model {verb} worse than it did ({figures})."
+        return verdict("retrain", finding, moved, "Retrain on recent data.")
+    if level and reading.skill == "intact":
+        finding = f"The model still {verb} as promised ({figures}), but {level}."
+        return verdict("recalibrate", finding, moved, "Recalibrate its scores on recent outcomes.")
+    if level:
+        finding = f"{level[0].upper()}{level[1:]}, and it is in doubt how well the model {verb}."
         return verdict(
-            "retrain", f"The model ranks worse than it did ({auc}).", moved, "Retrain on recent data."
+            "recalibrate", finding, moved, "Check that the outcomes are complete, then recalibrate."
         )
-    if _level_is_off(delivered):
-        if ranking == "intact":
-            finding = f"The model still ranks as promised ({auc}), but {rate}."
-            return verdict("recalibrate", finding, moved, "Recalibrate its scores on recent outcomes.")
-        finding = f"{rate.capitalize()}, and the outcomes leave the ranking in doubt."
-        return verdict("recalibrate", finding, moved, "Check that they are complete, then recalibrate.")
-    if ranking == "unclear":
+    if reading.skill == "unclear":
         fallback = _by_drift(drift)
         return verdict(
             fallback.level, fallback.sentence, "The outcomes so far neither fault nor clear the model."
         )
     if moved:
-        return verdict("watch", moved, f"It still delivers ({auc}), so keep it and watch the next batches.")
-    return verdict("fine", f"No input has drifted and the model delivers ({auc}). Nothing needs doing.")
-
-
-def _ranking(delivered: Delivered) -> Literal["intact", "worse", "unclear"]:
-    """Judged by AUC, since lift also falls when the response rate rises."""
-    classes = (delivered.responders, delivered.rows - delivered.responders)
-    if delivered.auc is None or min(classes) < CLASS_ROWS:
-        return "unclear"
-    loss = delivered.promised_auc - delivered.auc
-    if loss < AUC_LOSS:
-        return "intact"
-    # The larger error of the two, since that of a very high AUC understates how far a sample can fall.
-    error = max(statistics.auc_error(auc, *classes) for auc in (delivered.promised_auc, delivered.auc))
-    return "worse" if statistics.normal_chance(loss, error) < CHANCE / 2 else "unclear"
-
-
-def _level_is_off(delivered: Delivered) -> bool:
-    low, high = sorted((delivered.rate, delivered.expected_rate))
-    return (
-        statistics.odds_grew(low, high, LEVEL_ODDS)
-        and statistics.count_chance(delivered.responders, delivered.rows, delivered.expected_rate) < CHANCE
-    )
+        return verdict(
+            "watch", moved, f"It still delivers ({figures}), so keep it and watch the next batches."
+        )
+    return verdict("fine", f"No input has drifted and the model delivers ({figures}). Nothing needs doing.")

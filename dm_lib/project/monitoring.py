@@ -11,19 +11,19 @@ from dm_lib.core.output import write_rows
 from dm_lib.core.progress import Progress, part, silent
 from dm_lib.core.table import ROW, Relation, Table, fold
 from dm_lib.core.words import listing
-from dm_lib.evaluate.measures import Skill, skill
 from dm_lib.evaluate.predictions import Predictions
-from dm_lib.model.scored import as_relation, ineligible_remark, with_scores
-from dm_lib.model.task import Task
+from dm_lib.model.scored import as_relation, ineligible_remark, ranked_column, with_scores
+from dm_lib.model.task import ManyClasses, Task
+from dm_lib.monitor.delivered import deliver
 from dm_lib.monitor.drift import Drift, measure
 from dm_lib.monitor.evidently_report import report_html
 from dm_lib.monitor.reference import SCORE_COLUMN
-from dm_lib.monitor.verdict import Delivered, Verdict, judge
+from dm_lib.monitor.verdict import Verdict, judge
 from dm_lib.monitor.watching import draw_sample, watched
 from dm_lib.prepare.population import eligible
 from dm_lib.project.deployment import Deployments
 from dm_lib.project.intake import Delivery, Intake
-from dm_lib.project.modeling import Modeling
+from dm_lib.project.modeling import Candidate, Modeling
 from dm_lib.project.scoring import Scoring
 from dm_lib.store.catalog import Catalog, Entry
 from dm_lib.store.records import Batch, Deployment, DriftReport, Repeat
@@ -114,10 +114,12 @@ class Monitoring:
             remarks = [f"The batch was not scored. {intake.refusal}"]
         else:
             values = model.score(db, intake.rows, intake.rows.rows, part(progress, 0, 0.5))
-            given = with_scores(intake.spelled, as_relation(db, values), model.population)
+            given = with_scores(db, intake.spelled, model.task, values, model.population)
             written = Table.write(db, given.query, folder / "scored.parquet", given.columns)
             scored = self._files.keep_table("batches", written)
-            delivered = _delivered(db, model.task, intake.rows, values, live.body.promised)
+            if known := _outcomes(db, candidate, intake.rows, values):
+                delivered = deliver(known, self._modeling.predictions(candidate), live.body.promised)
+            values = model.task.ranked(values)
             remarks = ineligible_remark(values) + ([] if delivered else _unchecked_remark(model.task, rows))
             # From here on only the eligible count, as in training.
             rows, values = rows.where(eligible(model.population, rows)), values[~np.isnan(values)]
@@ -125,7 +127,7 @@ class Monitoring:
 
         progress(0.65, "Measuring drift")
         inputs = watched(rows, model.recipe.inputs, candidate.recipe.ignores_case, (ROW,))
-        drift = measure(db, self._deployments.reference(live.body), inputs, scores)
+        drift = measure(db, self._deployments.reference(live.body), inputs, scores, _score_title(model.task))
         verdict = judge(drift, delivered, {n: intake.unreadable.get(fold(n), 0) for n in inputs.names})
         if intake.refusal and verdict.level != "fix the feed":
             verdict = Verdict("fix the feed", str(intake.refusal))
@@ -149,7 +151,10 @@ class Monitoring:
             raise UserError(f"“{batch.name}” could not be scored. Correct it, and load it again.")
         rows: Relation = self._files.table(batch.scored)
         if contacts_only:
-            best = f"(FROM {rows.sql} ORDER BY score DESC, hash({ROW}) LIMIT {batch.contacts})"
+            score = ranked_column(self._modeling.candidate(self.deployment(batch).model).design.task)
+            best = (
+                f"(FROM {rows.sql} ORDER BY {sql.name(score.name)} DESC, hash({ROW}) LIMIT {batch.contacts})"
+            )
             rows = Relation(best, rows.columns)
         write_rows(rows, out)
 
@@ -186,10 +191,16 @@ def _digest(db: Db, rows: Table) -> str:
 
 
 def _unchecked_remark(task: Task, rows: Relation) -> list[str]:
-    classes = listing(task.classes[::-1], last="or")
-    return [f"No row has {classes} in “{task.target}”, so no outcome was checked."] * bool(
+    wanted = listing(task.classes[::-1], last="or") or "a number"
+    return [f"No row has {wanted} in “{task.target}”, so no outcome was checked."] * bool(
         rows.find(task.target)
     )
+
+
+def _score_title(task: Task) -> str:
+    if isinstance(task, ManyClasses):
+        return f"Score for {task.positive}"
+    return "" if task.classes else "Prediction"
 
 
 def _beside(inputs: Relation, scores: Relation | None) -> Relation:
@@ -199,21 +210,15 @@ def _beside(inputs: Relation, scores: Relation | None) -> Relation:
     return Relation(f'(SELECT i.*, s.score AS "{SCORE_COLUMN}" FROM {joined})', inputs.columns)
 
 
-def _delivered(db: Db, task: Task, rows: Table, scores: np.ndarray, promised: Skill) -> Delivered | None:
-    """How the scores fared, if the batch came with outcomes."""
+def _outcomes(db: Db, candidate: Candidate, rows: Table, scores: np.ndarray) -> Predictions | None:
+    """The scored rows that came with an outcome. They are weighted as in training, if they have weights."""
+    task, named = candidate.design.task, candidate.design.settings.weight
     if not rows.find(task.target):
         return None
-    (outcome,) = db.arrays(f"SELECT {task.outcome(rows)} FROM {rows.sql}")
-    known = ~np.isnan(outcome + scores)
-    if not known.any():
-        return None
-    achieved = skill(Predictions.of(task, outcome[known], scores[known]))
-    return Delivered(
-        rows=int(known.sum()),
-        responders=int(outcome[known].sum()),
-        expected=float(scores[known].sum()),
-        auc=achieved["auc"] if achieved else None,
-        lift=achieved["lift"] if achieved else None,
-        promised_auc=promised["auc"],
-        promised_lift=promised["lift"],
+    column = rows.find(named) if named else None
+    weights = sql.finite(f"TRY_CAST({column.sql} AS DOUBLE)") if column else "1::DOUBLE"
+    outcome, weight = db.arrays(
+        f"SELECT {task.outcome(rows)} AS outcome, {weights} AS weight FROM {rows.sql}"
     )
+    known = ~np.isnan(outcome + task.ranked(scores)) & (weight > 0)
+    return Predictions.of(task, outcome[known], scores[known], weight[known]) if known.any() else None

@@ -8,7 +8,7 @@ from dm_lib.core.db import Db, connect
 from dm_lib.core.output import check_destination, holds_text, write_rows
 from dm_lib.core.progress import Progress, part, silent
 from dm_lib.core.table import Relation, Table
-from dm_lib.model.scored import as_relation, ineligible_remark, with_scores
+from dm_lib.model.scored import ineligible_remark, with_scores
 from dm_lib.monitor.drift import measure
 from dm_lib.monitor.respell import respelled, respellings
 from dm_lib.monitor.verdict import broken_columns
@@ -41,7 +41,7 @@ class Scoring:
     def score_file(
         self, candidate: Candidate, delivery: Delivery, out: Path, progress: Progress = silent
     ) -> Scored:
-        """Write the file's rows, in order, plus `score`."""
+        """Write the file's rows, in order, plus the task's outputs."""
         check_destination(out, Path(delivery.path or ""))
         with connect() as db, self._files.scratch() as folder:
             intake = self.take_in(db, candidate, delivery, folder, part(progress, 0, 0.4))
@@ -52,8 +52,9 @@ class Scoring:
             faults = self._feed_faults(db, candidate, intake.rows)
             progress(0.8, "Writing the scores")
             given = intake.spelled if holds_text(out) else intake.typed
-            write_rows(with_scores(given, as_relation(db, scores), model.population), out, db)
-        return Scored(len(scores), (*intake.remarks, *faults, *ineligible_remark(scores)))
+            write_rows(with_scores(db, given, model.task, scores, model.population), out, db)
+        blanks = ineligible_remark(model.task.ranked(scores))
+        return Scored(len(scores), (*intake.remarks, *faults, *blanks))
 
     def schema(self, candidate: Candidate) -> Schema:
         source, model = (

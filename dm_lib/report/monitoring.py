@@ -12,6 +12,7 @@ from dm_lib.monitor.drift import MATERIAL_PSI, SEVERE_PSI, ColumnDrift, Drift, s
 from dm_lib.monitor.reference import Reference
 from dm_lib.monitor.verdict import Delivered, Level, Verdict, broken_columns
 from dm_lib.report import palette
+from dm_lib.report.delivery import Pair, outcome_blocks, pairs
 from dm_lib.report.section import (
     Answer,
     Block,
@@ -66,7 +67,7 @@ def batch_section(verdict: Verdict, drift: Drift, delivered: Delivered | None) -
     """The verdict on one batch, and its columns with the worst first."""
     blocks: list[Block] = [Answer(verdict.sentence, TONES[verdict.level]), _drift_figures(drift)]
     if delivered:
-        blocks.append(_outcome_figures(delivered))
+        blocks += outcome_blocks(delivered)
     return Section("Batch health", [*blocks, _column_grid(drift)])
 
 
@@ -133,19 +134,7 @@ def _drift_figures(drift: Drift) -> Figures:
         items.append(Figure("Importance affected", importance, "The share that the changed inputs carry."))
     if drift.score and not drift.too_small:
         note = f"PSI {drift.score.psi:.3f}. A shift in the score counts only if inputs changed too."
-        items.append(Figure("Model score", "Shifted" if drift.score.drifted else "Stable", note))
-    return Figures(items)
-
-
-def _outcome_figures(delivered: Delivered) -> Figures:
-    expected = percent(delivered.expected_rate)
-    items = [Figure(f"Response rate (expected {expected})", percent(delivered.rate))]
-    if delivered.lift is not None:
-        items.append(
-            Figure(f"Top-decile lift (promised {delivered.promised_lift:.2f})", f"{delivered.lift:.2f}")
-        )
-    if delivered.auc is not None:
-        items.append(Figure(f"AUC (promised {delivered.promised_auc:.3f})", f"{delivered.auc:.3f}"))
+        items.append(Figure(drift.score.label, "Shifted" if drift.score.drifted else "Stable", note))
     return Figures(items)
 
 
@@ -170,9 +159,9 @@ def _column_grid(drift: Drift) -> Grid:
 def _batch_grid(batches: Sequence[BatchPoint]) -> Grid:
     headings = [Heading("Batch"), Heading("Verdict"), Heading("Rows", "integer")]
     headings += [Heading("Inputs changed", "integer"), Heading("Score PSI", "decimal", PSI_HELP)]
-    outcomes = any(batch.delivered for batch in batches)
-    if outcomes:
-        headings += [Heading("Lift", "ratio"), Heading("AUC", "decimal"), Heading("Response rate", "percent")]
+    # Deployments may differ in their task, and so batches in their figures.
+    outcomes = {p.title: p.style for batch in batches if batch.delivered for p in pairs(batch.delivered)}
+    headings += [Heading(title, style) for title, style in outcomes.items()]
     rows = []
     for batch in reversed(batches):
         drift, got = batch.drift, batch.delivered
@@ -184,9 +173,8 @@ def _batch_grid(batches: Sequence[BatchPoint]) -> Grid:
             changed,
             drift.score and drift.score.psi,
         ]
-        if outcomes:
-            row += [got.lift, got.auc, got.rate] if got else [None] * 3
-        rows.append([*row, batch.verdict.sentence])
+        values = {pair.title: pair.value for pair in pairs(got)} if got else {}
+        rows.append([*row, *map(values.get, outcomes), batch.verdict.sentence])
     return Grid([*headings, Heading("Why")], rows, "Batches, latest first")
 
 
@@ -299,27 +287,29 @@ def _score_chart(batches: dict[str, BatchPoint]) -> Chart:
 
 
 def _delivery_charts(batches: dict[str, BatchPoint]) -> Charts:
-    known = {name: batch.delivered for name, batch in batches.items() if batch.delivered}
-    lift = {name: (got.lift, got.promised_lift) for name, got in known.items()}
-    rate = {name: (got.rate, got.expected_rate) for name, got in known.items()}
+    """For the latest task, over the batches that share it."""
+    known = {
+        name: {pair.chart: pair for pair in pairs(batch.delivered) if pair.chart}
+        for name, batch in batches.items()
+        if batch.delivered
+    }
     return Charts(
         [
-            Chart("Lift against the promise", _delivery(lift, "Promised", "Top-decile lift", ".1f")),
-            Chart("Response against the scores", _delivery(rate, "Expected", "Response rate", ".1~%")),
+            Chart(title, _delivery({name: own[title] for name, own in known.items() if title in own}, latest))
+            for title, latest in [*known.values()][-1].items()
         ]
     )
 
 
-def _delivery(
-    values: Mapping[str, tuple[float | None, float]], promise: str, title: str, style: str
-) -> alt.Chart:
+def _delivery(values: Mapping[str, Pair], latest: Pair) -> alt.Chart:
     import altair as alt
 
-    colours = {"Delivered": palette.MAIN, promise: palette.CONTRAST}
+    title, style = latest.title, latest.axis_format
+    colours = {"Delivered": palette.MAIN, latest.side: palette.CONTRAST}
     rows = [
         {"batch": name, "side": side, "value": value}
         for name, pair in values.items()
-        for side, value in zip(colours, pair, strict=True)
+        for side, value in zip(colours, (pair.value, pair.promise), strict=True)
     ]
     lines: alt.Chart = _data(rows).mark_line(point=alt.OverlayMarkDef(size=60 if len(values) < 25 else 15))
     return lines.properties(height=190).encode(

@@ -13,7 +13,8 @@ from dm_lib.ingest.report import CollectionReport
 from dm_lib.learn.registry import AnyLearner
 from dm_lib.learn.split import SplitCounts, SplitSettings
 from dm_lib.model.task import Task
-from dm_lib.monitor.verdict import Delivered, Verdict
+from dm_lib.monitor.delivered import Delivered
+from dm_lib.monitor.verdict import Verdict
 from dm_lib.prepare.dataset import Dataset, Effect
 from dm_lib.prepare.export import Layout
 from dm_lib.prepare.population import Population

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from dm_lib.core.words import listing
+from dm_lib.core.words import listing, number
 from dm_lib.ingest.read import preview_file
 from dm_lib.monitor.drift import worst_first
 from dm_lib.prepare.replay import regroups
@@ -21,59 +21,70 @@ from dm_lib.ui.messages import md, refusals
 from dm_lib.ui.models import cautions
 from dm_lib.ui.reading import previewed
 from dm_lib.ui.sections import show
+from pages.deployment import plans
 
 
 def render(project: Project) -> None:
-    if not (selected := project.modeling.selected):
-        navigation.first("There is no model to deploy yet. Train one first.", "modeling")
-        return
     if jobs.watch(project, Deploy):
         return
     if not (live := project.deployments.live):
-        st.info(
-            "Nothing is deployed yet. Deploying fixes the model and its cut-off, so that batches can be scored."
-        )
-        _offer(project, selected)
+        navigation.tabs({"Deploy": _first_deployment, "Plans": plans.render}, "undeployed tab", project)
         return
     if stale := project.deployments.stale:
         with st.container(border=True):
             st.markdown(f":orange-badge[Stale] {md(stale)}")
-            _offer(project, selected)
+            _offer(project, project.modeling.require_selected())
 
     st.caption(md(_live_text(project, live)))
     if jobs.watch(project, CheckBatch):
         return
-    if not project.monitoring.batches:
-        st.subheader("Score a new batch", anchor=False)
-        _new_batch(project, live)
-        return
-    tabs = {
-        "Batch": _batch,
-        "Evidently report": _evidently,
-        "Over time": _history,
+    results = {"Batch": _batch, "Evidently report": _evidently, "Over time": _history}
+    tabs = (results if project.monitoring.batches else {}) | {
         "Score a new batch": _new_batch,
+        "Plans": lambda project, live: plans.render(project),
     }
     # Each new batch gives the tabs a new key, and so brings its result to the front.
     front = "Batch" if project.monitoring.latest else "Score a new batch"
-    key = f"deployment tab {live.id} {transfers.rounds('batch')}"
+    key = f"deployment tab {live.id} {transfers.rounds('batch')} {len(tabs)}"
     navigation.tabs(tabs, key, project, live, front=front)
+
+
+def _first_deployment(project: Project) -> None:
+    if not (selected := project.modeling.selected):
+        navigation.first("There is no model to deploy yet. Train one first.", "modeling")
+        return
+    st.info(
+        "Nothing is deployed yet. Deploying fixes the model and any cut-off, so that batches can be scored."
+    )
+    _offer(project, selected)
 
 
 def _offer(project: Project, selected: Candidate) -> None:
     cautions(project, selected)
+    allowed = False
+    with refusals():
+        project.signoffs.clearance(selected)
+        allowed = not project.modeling.late_inputs(selected)
     if st.button(
-        f"Deploy {selected.label}",
-        type="primary",
-        icon=":material/rocket_launch:",
-        disabled=bool(project.modeling.late_inputs(selected)),
+        f"Deploy {selected.label}", type="primary", icon=":material/rocket_launch:", disabled=not allowed
     ):
         jobs.start(project, Deploy(selected.name))
 
 
 def _live_text(project: Project, live: Entry[Deployment]) -> str:
-    cutoff, since = live.body.policy.cutoff, live.at.astimezone()
-    rule = "contacts nobody" if cutoff is None else f"contacts those who score {cutoff:.3f} or more"
-    return f"{project.deployments.scorer.label} has been live since {since.day} {since:%B %Y}, and {rule}."
+    scorer, cutoff, since = project.deployments.scorer, live.body.policy.cutoff, live.at.astimezone()
+    task = scorer.design.task
+    if not task.classes:
+        rule = f"predicts {task.describe()}"
+        if cutoff is not None:
+            rule = f"contacts those whose predicted “{task.target}” is {number(cutoff)} or more"
+    elif cutoff is None:
+        rule = "contacts nobody"
+    else:
+        rule = f"contacts those who score {cutoff:.3f} or more" + f" for “{task.positive}”" * (
+            len(task.classes) > 2
+        )
+    return f"{scorer.label} has been live since {since.day} {since:%B %Y}, and {rule}."
 
 
 def _new_batch(project: Project, live: Entry[Deployment]) -> None:
@@ -127,8 +138,9 @@ def _batch(project: Project, live: Entry[Deployment]) -> None:
         if batch.scored:
             write = partial(project.monitoring.export, batch)
             transfers.download("Download scores", f"{stem} scores.csv", write, "primary")
-            label = f"Download the {batch.contacts:,} to contact"
-            transfers.download(label, f"{stem} contacts.csv", partial(write, contacts_only=True))
+            if batch.contacts:
+                label = f"Download the {batch.contacts:,} to contact"
+                transfers.download(label, f"{stem} contacts.csv", partial(write, contacts_only=True))
 
     drift, deployment = project.monitoring.drift(batch), project.monitoring.deployment(batch)
     if batch.deployment != live.id:

@@ -69,10 +69,10 @@ def test_a_column_is_shown_bin_by_bin(db, tmp_path):
 def test_history_keeps_batches_of_one_name_apart(point):
     batches = [point("a.csv", LATER, OUTCOMES), point("a.csv", LATER | {"age": LATER["age"] + 25})]
     section = history_section(batches)
-    heat, score, lift, rate = map(drawn, blocks(section, Chart))
+    heat, score, rate, lift = map(drawn, blocks(section, Chart))
     assert [(c["batch"], c["column"]) for c in heat if c["state"] != "Stable"] == [("a.csv_2", "age")]
     assert (len(heat), len(score)) == (8, 2)
-    assert [row["value"] for row in lift + rate] == [2.9, 3.1, 0.095, 0.1]
+    assert [row["value"] for row in rate + lift] == [0.095, 0.1, 2.9, 3.1]
     assert [row[1] for row in blocks(section, Grid)[0].rows] == ["Retrain", "Fine"]
 
 

@@ -1,0 +1,87 @@
+"""Whether a batch's outcomes keep the model's promise, in its skill and in its level."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from dm_lib.core.words import number, percent
+from dm_lib.monitor import statistics
+from dm_lib.monitor.delivered import Amounts, Classes, Delivered, Loss
+from dm_lib.monitor.drift import CHANCE
+
+AUC_LOSS = 0.03
+LOG_LOSS_RISE = 0.05
+MAE_RISE = 0.15  # of the promised MAE
+BIAS = 0.25  # likewise
+LEVEL_ODDS = 1.25
+CLASS_ROWS = 10  # of each class, to judge a ranking
+
+Standing = Literal["intact", "worse", "unclear"]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`level` says how the level is off, and is empty if it is not."""
+
+    skill: Standing
+    verb: str
+    figures: str
+    level: str
+
+
+def read(delivered: Delivered) -> Reading:
+    if delivered.amounts:
+        return _amounts(delivered.amounts)
+    if delivered.classes:
+        return _classes(delivered.classes)
+    auc = f"AUC {delivered.auc or 0:.3f} against {delivered.promised_auc:.3f} promised"
+    rate = f"{percent(delivered.rate)} responded against {percent(delivered.expected_rate)} expected"
+    off = _share_is_off(delivered.rate, delivered.expected_rate, delivered.rows, CHANCE)
+    return Reading(_ranking(delivered), "ranks", auc, rate if off else "")
+
+
+def _amounts(found: Amounts) -> Reading:
+    mae, bias = found.mae, abs(found.bias)
+    off = bias > BIAS * mae.promised and 2 * statistics.normal_chance(bias, found.bias_error) < CHANCE
+    level = f"outcomes average {number(found.mean)} against {number(found.predicted)} predicted"
+    return _by_loss("MAE", mae, MAE_RISE * mae.promised, level if off else "")
+
+
+def _classes(found: Classes) -> Reading:
+    chance = CHANCE / len(found.shares)
+    off = [each for each in found.shares if _share_is_off(each.actual, each.expected, found.sample, chance)]
+    level = ""
+    if worst := max(off, key=lambda each: abs(each.actual - each.expected), default=None):
+        level = f"{percent(worst.actual)} were “{worst.name}” against {percent(worst.expected)} expected"
+    return _by_loss("log loss", found.log_loss, LOG_LOSS_RISE, level)
+
+
+def _by_loss(name: str, loss: Loss, material: float, level: str) -> Reading:
+    """What recalibrating would mend is not held against the model's skill."""
+    judged = min(loss.value, loss.levelled) if level else loss.value
+    standing: Standing = "intact"
+    if (rise := judged - loss.promised) > material:
+        standing = "worse" if statistics.normal_chance(rise, loss.error) < CHANCE / 2 else "unclear"
+    proviso = " with the level put right," * (judged < loss.value)
+    figures = f"{name} {number(judged)}{proviso} against {number(loss.promised)} promised"
+    return Reading(standing, "predicts", figures, level)
+
+
+def _ranking(delivered: Delivered) -> Standing:
+    """Judged by AUC, since lift also falls when the response rate rises."""
+    classes = (delivered.responders, delivered.rows - delivered.responders)
+    if delivered.auc is None or min(classes) < CLASS_ROWS:
+        return "unclear"
+    loss = delivered.promised_auc - delivered.auc
+    if loss < AUC_LOSS:
+        return "intact"
+    # The larger error of the two, since that of a very high AUC understates how far a sample can fall.
+    error = max(statistics.auc_error(auc, *classes) for auc in (delivered.promised_auc, delivered.auc))
+    return "worse" if statistics.normal_chance(loss, error) < CHANCE / 2 else "unclear"
+
+
+def _share_is_off(actual: float, expected: float, rows: int, chance: float) -> bool:
+    low, high = sorted((actual, expected))
+    return (
+        statistics.odds_grew(low, high, LEVEL_ODDS)
+        and statistics.count_chance(round(actual * rows), rows, expected) < chance
+    )
