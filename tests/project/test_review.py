@@ -135,7 +135,6 @@ def test_an_open_question_is_put_at_sign_off_and_kept_with_it(tmp_path):
 
 def test_a_profit_from_mixed_periods_is_not_promised(tmp_path):
     frame = customers(2000)
-    frame = frame.assign(wave=np.arange(2000) // 100)
     late = np.random.default_rng(2).random(2000) < 0.7
     frame.loc[1500:, "bought"] = np.where(late, "yes", "no")[1500:]
     project = trained(tmp_path / "q", frame)
