@@ -1,29 +1,38 @@
 """The lift table: equal groups of rows, from the highest scores down."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 
+import numpy as np
+
 from dm_lib.core.errors import UserError
+from dm_lib.evaluate.predictions import Predictions
 from dm_lib.evaluate.ranking import Ranking
+from dm_lib.evaluate.summary import bounds
 
 MOST_GROUPS = 1000
 
 
 @dataclass(frozen=True)
 class Group:
-    """One group. Counts are fractional where ties or a boundary share a row."""
+    """One group. Counts are fractional where ties or a boundary share a row.
+
+    Of amounts, `responders` is their sum and `rate` their mean. Lift and gain are None where the total has no shares.
+    """
 
     rows: float
     responders: float
     rate: float
-    lift: float
-    cumulative_gain: float
-    cumulative_lift: float
+    mean_score: float
+    lift: float | None
+    cumulative_gain: float | None
+    cumulative_lift: float | None
     lowest_score: float
-    true_positives: float
-    false_negatives: float
-    true_negatives: float
-    false_positives: float
+    true_positives: float | None
+    false_negatives: float | None
+    true_negatives: float | None
+    false_positives: float | None
 
 
 @dataclass(frozen=True)
@@ -35,21 +44,40 @@ class LiftTable:
     @property
     def crossover(self) -> int:
         """The last group, counting from 1, before responders first fall below the expectation."""
-        below = (n for n, group in enumerate(self.groups) if group.responders < self.expectation * (1 - 1e-9))
-        return next(below, len(self.groups))
+        bar = self.expectation - abs(self.expectation) * 1e-9
+        return next((n for n, group in enumerate(self.groups) if group.responders < bar), len(self.groups))
 
 
+@lru_cache(maxsize=16)
 def lift_table(ranking: Ranking, groups: int = 10, depth: float = 0.0) -> LiftTable:
-    """The table, with each group's confusion counts when the best `depth` share is contacted."""
+    """The table, with each group's confusion counts when the best `depth` share is acted on."""
+    edges = _edges(groups)
+    summed = np.append(0.0, np.cumsum(ranking.scores * np.diff(ranking.rows)))
+    means = np.diff(ranking.reached(summed, edges)) * groups / ranking.total
+    table = (
+        _group(ranking, start, end, groups, depth, mean)
+        for (start, end), mean in zip(pairwise(edges.tolist()), means.tolist(), strict=True)
+    )
+    return LiftTable(tuple(table), ranking.responders / groups)
+
+
+@lru_cache(maxsize=16)
+def lift_intervals(predictions: Predictions, groups: int = 10) -> np.ndarray:
+    """For each group, the low and the high end of its cumulative lift."""
+    ends = _edges(groups)[1:]
+    return bounds(
+        predictions, lambda ranking: ranking.reached(ranking.hits, ends) / ranking.responders / ends
+    )
+
+
+def _edges(groups: int) -> np.ndarray:
     if not 1 <= groups <= MOST_GROUPS:
         raise UserError(f"The rows cannot be cut into {groups:,} groups. Give 1 to {MOST_GROUPS:,}.")
-    edges = [n / groups for n in range(groups + 1)]
-    table = tuple(_group(ranking, start, end, groups, depth) for start, end in pairwise(edges))
-    return LiftTable(table, ranking.responders / groups)
+    return np.arange(groups + 1) / groups
 
 
-def _group(ranking: Ranking, start: float, end: float, groups: int, depth: float) -> Group:
-    rows = ranking.total / groups
+def _group(ranking: Ranking, start: float, end: float, groups: int, depth: float, mean: float) -> Group:
+    rows, lifts, classes = ranking.total / groups, ranking.has_lift, not ranking.amounts
     responders = ranking.hits_at(end) - ranking.hits_at(start)
     cut = min(max(depth, start), end)
     contacted = (cut - start) * ranking.total
@@ -58,12 +86,13 @@ def _group(ranking: Ranking, start: float, end: float, groups: int, depth: float
         rows=rows,
         responders=responders,
         rate=responders / rows,
-        lift=responders / rows / ranking.rate,
-        cumulative_gain=ranking.gain_at(end),
-        cumulative_lift=ranking.lift_at(end),
+        mean_score=mean,
+        lift=responders / rows / ranking.rate if lifts else None,
+        cumulative_gain=ranking.gain_at(end) if lifts else None,
+        cumulative_lift=ranking.lift_at(end) if lifts else None,
         lowest_score=ranking.score_at(end),
-        true_positives=reached,
-        false_negatives=responders - reached,
-        true_negatives=max(0.0, rows - contacted - (responders - reached)),
-        false_positives=max(0.0, contacted - reached),
+        true_positives=reached if classes else None,
+        false_negatives=responders - reached if classes else None,
+        true_negatives=max(0.0, rows - contacted - (responders - reached)) if classes else None,
+        false_positives=max(0.0, contacted - reached) if classes else None,
     )

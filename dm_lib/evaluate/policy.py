@@ -1,36 +1,83 @@
-"""Whom to contact. A policy is kept apart from its model, so that a new cost needs no new training."""
+"""Whom to act on. A policy is kept apart from its model, so that a new cost needs no new training."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from dm_lib.evaluate.economics import Economics
 from dm_lib.evaluate.lift import lift_table
+from dm_lib.evaluate.predictions import Predictions
 from dm_lib.evaluate.ranking import Ranking
+from dm_lib.evaluate.terms import RESPONSE, TERMS, Terms
 
 
 class Policy(Struct, frozen=True):
-    """Contact the rows that score `cutoff` or more, but no more than the `deepest` share; or nobody."""
+    """Act on the rows whose priority is `cutoff` or more, but on no more than the `deepest` share; or on none.
+
+    A row's priority is its score, unless the policy ranks by expected value.
+    """
 
     economics: Economics | None
     population: int
     cutoff: float | None
     deepest: float
+    fixed_depth: float | None = None
+    """A share of each list to act on, whatever its priorities. `cutoff` is then what it came to on validation."""
+    missing_value: float | None = None
+    """What a row with no value counts as. Only a policy that ranks by expected value has one."""
 
-    def depth(self, ranking: Ranking) -> float:
-        return 0.0 if self.cutoff is None else min(ranking.depth_at(self.cutoff), self.deepest)
+    @property
+    def value_column(self) -> str | None:
+        """The column that `apply` needs beside the scores, if any."""
+        return self.economics.value_column if self.economics and self.missing_value is not None else None
+
+    @property
+    def terms(self) -> Terms:
+        return TERMS[self.economics.kind] if self.economics else RESPONSE
+
+    def apply(self, scores: np.ndarray, values: np.ndarray | None = None) -> tuple[np.ndarray, int]:
+        """Each row's priority, and how many of the highest to act on. A row with no score gets neither.
+
+        Budget and capacity count people, whatever the list's length.
+        """
+        priority = self._priority(scores, values)
+        if self.cutoff is None or not (rows := np.count_nonzero(~np.isnan(priority))):
+            return priority, 0
+        wanted = (priority >= self.cutoff).sum() if self.fixed_depth is None else self.fixed_depth * rows
+        most = self.economics.deepest(int(rows)) if self.economics else 1.0
+        return priority, round(float(min(wanted, most * rows)))
 
     def contacts(self, scores: np.ndarray) -> int:
-        """How many rows of a new list to contact. Budget and capacity count people, whatever its length."""
-        eligible = 0 if self.cutoff is None else int(np.count_nonzero(scores >= self.cutoff))
-        most = self.economics.deepest(len(scores)) if self.economics and eligible else 1.0
-        return min(eligible, round(most * len(scores)))
+        """`apply` for a caller that has no values."""
+        return self.apply(scores, np.full(len(scores), np.nan))[1]
+
+    def ordered(self, predictions: Predictions) -> Predictions:
+        """The predictions, ranked as this policy would act on them."""
+        return _ordered(self, predictions) if self.value_column else predictions
+
+    def depth(self, ranking: Ranking) -> float:
+        if self.cutoff is None:
+            return 0.0
+        return min(self.fixed_depth or ranking.depth_at(self.cutoff), self.deepest)
 
     def profit(self, ranking: Ranking, depth: float) -> float | None:
         if self.economics is None:
             return None
         return float(self.economics.profit(ranking, self.population, np.array([depth]))[0])
+
+    def _priority(self, scores: np.ndarray, values: np.ndarray | None) -> np.ndarray:
+        if self.economics is None or self.missing_value is None:
+            return scores
+        assert values is not None, "a policy that ranks by expected value needs each row's value"
+        return self.economics.payoffs.gain(scores, np.where(np.isnan(values), self.missing_value, values))
+
+
+@lru_cache(maxsize=16)
+def _ordered(policy: Policy, predictions: Predictions) -> Predictions:
+    priority, _ = policy.apply(predictions.task.ranked(predictions.scores), predictions.value)
+    return replace(predictions, priority=priority)
 
 
 @dataclass(frozen=True)
@@ -43,17 +90,36 @@ class Outcome:
     gain: float
     profit: float | None
     blind_profit: float | None
-    """From contacting everyone, or at random as many as the limits allow."""
+    """From acting on everyone, or at random on as many as the limits allow."""
+
+
+@lru_cache(maxsize=48)
+def policy_for(
+    validation: Predictions, economics: Economics | None, rows: int, fixed_depth: float | None = None
+) -> Policy:
+    """The policy that validation predictions lead to, ranking by expected value if the economics ask for it."""
+    missing_value, ranking = None, validation.ranking
+    if economics and economics.rank_by == "expected value" and validation.value is not None:
+        weight = np.where(np.isnan(validation.value), 0, validation.weight)
+        # Rounded, since a stored policy must equal the one that another machine works out.
+        missing_value = float(f"{weight @ np.nan_to_num(validation.value) / (weight.sum() or 1):.9g}")
+        ranking = Policy(economics, rows, None, 1, None, missing_value).ordered(validation).ranking
+    policy = structs.replace(choose_policy(ranking, economics, rows), missing_value=missing_value)
+    if fixed_depth is None or (ranking.amounts and not economics):
+        return policy
+    depth = min(fixed_depth, policy.deepest)
+    return structs.replace(policy, cutoff=ranking.score_at(depth) if depth else None, fixed_depth=fixed_depth)
 
 
 def choose_policy(validation: Ranking, economics: Economics | None, rows: int, groups: int = 10) -> Policy:
-    """The most profitable cut-off within the limits; without economics, the groups' crossover.
+    """The most profitable cut-off within the limits. Without economics: the crossover, or for amounts none.
 
     `rows` is the population unless the economics state one.
     """
     if economics is None:
-        population, deepest = rows, 1.0
-        depth = lift_table(validation, groups).crossover / groups
+        population, deepest, depth = rows, 1.0, 0.0
+        if validation.has_lift and not validation.amounts:
+            depth = lift_table(validation, groups).crossover / groups
     else:
         population = economics.population or rows
         deepest = economics.deepest(population)
@@ -62,13 +128,15 @@ def choose_policy(validation: Ranking, economics: Economics | None, rows: int, g
     return Policy(economics, population, validation.score_at(depth) if depth else None, deepest)
 
 
-def judge_policy(policy: Policy, ranking: Ranking) -> Outcome:
-    depth = policy.depth(ranking)
+def judge_policy(policy: Policy, rows: Predictions | Ranking, depth: float | None = None) -> Outcome:
+    """At the policy's own depth, or another. A ranking must be in the policy's order already."""
+    ranking = rows if isinstance(rows, Ranking) else policy.ordered(rows).ranking
+    depth = policy.depth(ranking) if depth is None else depth
     return Outcome(
         depth=depth,
         contacts=depth * policy.population,
         responders=ranking.hits_at(depth) * policy.population / ranking.total,
-        gain=ranking.gain_at(depth),
+        gain=ranking.gain_at(depth) if ranking.has_lift else 0.0,
         profit=policy.profit(ranking, depth),
         blind_profit=policy.profit(ranking.shuffled, policy.deepest),
     )

@@ -1,7 +1,7 @@
 """Scores beside outcomes: a model's out-of-fold or holdout predictions, or a batch's."""
 
 from dataclasses import dataclass, fields, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial, reduce
 from pathlib import Path
 
 import numpy as np
@@ -30,7 +30,9 @@ class Predictions:
     """A hash that is equal for rows that share a key, since those are resampled together."""
     fold: np.ndarray
     value: np.ndarray | None = None
-    """What a hit in each row is worth, where that is a column."""
+    """What a hit in each row is worth, where that is a column. NaN where it is not known."""
+    priority: np.ndarray | None = None
+    """What to rank by in place of the score."""
 
     @classmethod
     def of(
@@ -38,9 +40,10 @@ class Predictions:
     ) -> "Predictions":
         """Of rows that have no key and no folds."""
         position, ones = np.arange(len(outcome)), np.ones(len(outcome))
-        return cls(
-            task, outcome, scores, ones if weight is None else weight, position, position, 0 * position
-        )
+        # Drawn, since units in step with a sorted file would all be alike, and intervals too narrow.
+        unit = np.random.default_rng(0).integers(2**32, size=len(outcome), dtype=np.uint32)
+        fold = np.zeros(len(outcome), np.int8)
+        return cls(task, outcome, scores, ones if weight is None else weight, position, unit, fold)
 
     def __len__(self) -> int:
         return len(self.outcome)
@@ -52,9 +55,23 @@ class Predictions:
             return np.asarray(self.outcome == self.task.classes.index(self.task.positive), float)
         return self.outcome
 
+    @property
+    def ranked(self) -> np.ndarray:
+        """What each row is ranked by."""
+        return self.task.ranked(self.scores) if self.priority is None else self.priority
+
+    @property
+    def worth(self) -> np.ndarray | None:
+        """`value`, in which a hit whose value is missing counts as the average of the others."""
+        if self.value is None:
+            return None
+        known = np.where(np.isnan(self.value), 0, self.weight * self.hits)
+        average = known @ np.nan_to_num(self.value) / (known.sum() or 1)
+        return np.where(np.isnan(self.value), average, self.value)
+
     @cached_property
     def ranking(self) -> Ranking:
-        return ranking_of(self.task.ranked(self.scores), self.hits, self.weight, self.value)
+        return ranking_of(self.ranked, self.hits, self.weight, self.worth, not self.task.classes)
 
     def rows(self, which: np.ndarray) -> "Predictions":
         arrays = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "task"}
@@ -99,13 +116,30 @@ def read_predictions(path: Path, task: Task, folds: str) -> Predictions:
 
 @lru_cache(maxsize=48)
 def with_values(predictions: Predictions, table: Table, column: Column) -> Predictions:
-    """A hit whose value is missing counts as the average of the others."""
+    """An amount is its own value, so a regression takes none from a column."""
+    if not predictions.task.classes:
+        return predictions
     with connect() as db:
         db.register("wanted", {ROW: predictions.position})
         (value,) = db.arrays(
             f"SELECT {column.sql}::DOUBLE FROM {table.numbered.sql} JOIN wanted USING ({ROW}) ORDER BY {ROW}"
         )
-    known = np.where(np.isnan(value), 0, predictions.weight * predictions.hits)
-    return replace(
-        predictions, value=np.nan_to_num(value, nan=known @ np.nan_to_num(value) / (known.sum() or 1))
-    )
+    return replace(predictions, value=value)
+
+
+@lru_cache(maxsize=16)
+def of_class(predictions: Predictions, name: str | None) -> Predictions:
+    """With many classes, the same predictions ranked for another of them."""
+    task = predictions.task
+    if not isinstance(task, ManyClasses) or name in (None, task.positive):
+        return predictions
+    return replace(predictions, task=ManyClasses(task.target, str(name), task.classes), value=None)
+
+
+@lru_cache(maxsize=16)
+def matched(*each: Predictions) -> tuple[Predictions, ...]:
+    """Each on the rows that all of them have, so that their figures and resamples pair up."""
+    if all(np.array_equal(each[0].position, other.position) for other in each):
+        return each
+    shared = reduce(partial(np.intersect1d, assume_unique=True), (one.position for one in each))
+    return tuple(one.rows(np.searchsorted(one.position, shared)) for one in each)

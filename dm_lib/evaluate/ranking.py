@@ -1,13 +1,14 @@
 """Scored rows, best first, reduced to the cumulative counts that every lift and profit figure comes from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from dm_lib.core.db import Db
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Ranking:
     """Running totals down the distinct scores, each starting with a zero.
 
@@ -20,6 +21,8 @@ class Ranking:
     hits: np.ndarray
     value: np.ndarray
     """The responders' summed value, where value is a column; otherwise the same as `hits`."""
+    amounts: bool = False
+    """Whether `hits` gathers an amount, and not the rows of a class."""
 
     @property
     def total(self) -> float:
@@ -37,6 +40,13 @@ class Ranking:
     def has_both_classes(self) -> bool:
         return 0 < self.responders < self.total
 
+    @cached_property
+    def has_lift(self) -> bool:
+        """Whether shares of the total mean anything. Amounts of both signs may cancel out."""
+        if self.amounts:
+            return self.responders > float(np.abs(np.diff(self.hits)).sum()) / 2
+        return 0 < self.responders < self.total
+
     @property
     def auc(self) -> float:
         """The chance that a responder outscores a non-responder, with a tie counting half."""
@@ -44,9 +54,27 @@ class Ranking:
         return float(np.trapezoid(self.hits, others) / (self.responders * others[-1]))
 
     @property
+    def gaps(self) -> np.ndarray:
+        """At each entry, the share of responders reached less the share of the others."""
+        others = self.rows - self.hits
+        return np.asarray(self.hits / self.responders - others / others[-1])
+
+    @property
+    def ks(self) -> float:
+        """The Kolmogorov–Smirnov statistic: the widest of the `gaps`."""
+        return float(np.abs(self.gaps).max())
+
+    @property
     def shuffled(self) -> "Ranking":
         """The same rows with no model."""
-        return Ranking(self.scores[-1:], self.rows[[0, -1]], self.hits[[0, -1]], self.value[[0, -1]])
+        ends = [0, -1]
+        return replace(
+            self, scores=self.scores[-1:], rows=self.rows[ends], hits=self.hits[ends], value=self.value[ends]
+        )
+
+    def reached(self, running: np.ndarray, depths: np.ndarray) -> np.ndarray:
+        """One of the running totals, within each best share of the rows."""
+        return np.asarray(np.interp(depths * self.total, self.rows, running))
 
     def hits_at(self, depth: float) -> float:
         """Responders among the best `depth` share of the rows."""
@@ -80,19 +108,24 @@ def rank(db: Db, source: str, score: str, outcome: str, weight: str = "1", value
                      ({value})::DOUBLE AS v FROM {source})
         WHERE s IS NOT NULL AND y IS NOT NULL AND w > 0 GROUP BY s ORDER BY s DESC""")
     worth = worth + (hits - valued) * (worth.sum() / (valued.sum() or 1))
-    return Ranking(scores, *(np.concatenate([[0.0], np.cumsum(column)]) for column in (rows, hits, worth)))
+    rows, hits, worth = (np.append(0.0, np.cumsum(column)) for column in (rows, hits, worth))
+    return Ranking(scores, rows, hits, worth)
 
 
 def ranking_of(
-    scores: np.ndarray, hits: np.ndarray, weight: np.ndarray, value: np.ndarray | None = None
+    scores: np.ndarray,
+    hits: np.ndarray,
+    weight: np.ndarray,
+    value: np.ndarray | None = None,
+    amounts: bool = False,
 ) -> Ranking:
     """From arrays with no gaps."""
     order = np.argsort(-scores)
     ends = np.flatnonzero(np.append(np.diff(scores[order]) != 0, True))
 
-    def running(amounts: np.ndarray) -> np.ndarray:
-        return np.append(0.0, np.cumsum(amounts[order])[ends])
+    def running(each: np.ndarray) -> np.ndarray:
+        return np.append(0.0, np.cumsum(each[order])[ends])
 
     gathered = running(weight * hits)
     worth = gathered if value is None else running(weight * hits * value)
-    return Ranking(scores[order[ends]], running(weight), gathered, worth)
+    return Ranking(scores[order[ends]], running(weight), gathered, worth, amounts)

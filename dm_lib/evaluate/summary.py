@@ -42,11 +42,8 @@ class Estimate:
 
     @property
     def interval(self) -> tuple[float, float]:
-        usable = self.resampled[np.isfinite(self.resampled)]
-        if not len(usable):
-            return self.value, self.value
-        low, high = np.quantile(usable, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
-        return min(float(low), self.value), max(float(high), self.value)
+        low, high = _interval(np.array([self.value]), self.resampled[:, None])[0].tolist()
+        return low, high
 
     def __sub__(self, other: "Estimate") -> "Estimate":
         """The difference between two models on the same rows, resample by resample."""
@@ -65,6 +62,30 @@ def estimate(predictions: Predictions, measure: Callable[[Summary], float]) -> E
         pooled, *resampled = (_measured(measure, each) for each in _resamples(predictions))
     exact = measure(summarise(predictions))
     return Estimate(exact, np.array(resampled) + (exact - pooled))
+
+
+def bounds(predictions: Predictions, curve: Callable[[Ranking], np.ndarray]) -> np.ndarray:
+    """The intervals of many figures at once: a row for each, with its low and its high end."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        pooled, *resampled = (curve(each.ranking) for each in _resamples(predictions))
+    exact = curve(predictions.ranking)
+    return _interval(exact, np.array(resampled) + (exact - pooled))
+
+
+def mean(predictions: Predictions, values: np.ndarray) -> Estimate:
+    """The weighted mean of any figure that each row has, on the same resamples."""
+    block, weight = _blocks(predictions), predictions.weight
+    above, below = (_draws() @ np.bincount(block, each, _BLOCKS) for each in (weight * values, weight))
+    with np.errstate(invalid="ignore"):
+        return Estimate(float(above[0] / below[0]), above[1:] / below[1:])
+
+
+def _interval(exact: np.ndarray, resampled: np.ndarray) -> np.ndarray:
+    """The middle of the resamples that give a figure, stretched to hold the exact one."""
+    usable = resampled[np.isfinite(resampled).all(axis=1)]
+    tails = [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2]
+    low, high = np.quantile(usable, tails, axis=0) if len(usable) else (exact, exact)
+    return np.column_stack([np.minimum(low, exact), np.maximum(high, exact)])
 
 
 def _measured(measure: Callable[[Summary], float], summary: Summary) -> float:
@@ -98,8 +119,8 @@ def _resamples(predictions: Predictions) -> Sequence[Summary]:
     if len(floors) > _BANDS:  # narrower bands at the top, where lift is read
         depths = np.linspace(0, 1, _BANDS + 1)[1:] ** 1.5 * ranking.total
         floors = floors[np.unique(np.searchsorted(ranking.rows[1:], depths).clip(max=len(floors) - 1))]
-    band = np.searchsorted(-floors, -predictions.task.ranked(predictions.scores)).clip(max=len(floors) - 1)
-    block = (predictions.unit % _BLOCKS).astype(np.intp)
+    band = np.searchsorted(-floors, -predictions.ranked).clip(max=len(floors) - 1)
+    block, value = _blocks(predictions), predictions.worth
     cell = block * len(floors) + band
 
     def running(amounts: np.ndarray) -> np.ndarray:
@@ -107,14 +128,18 @@ def _resamples(predictions: Predictions) -> Sequence[Summary]:
         return np.pad(np.cumsum(_draws() @ table, axis=1), ((0, 0), (1, 0)))
 
     rows, gathered = running(weight), running(weight * hits)
-    worth = gathered if predictions.value is None else running(weight * hits * predictions.value)
+    worth = gathered if value is None else running(weight * hits * value)
     sums = (
         _draws() @ np.array([np.bincount(block, weight * each, _BLOCKS) for each in _losses(predictions)]).T
     )
     return [
-        Summary(Ranking(floors, *totals), *(means / totals[0][-1]).tolist())
-        for *totals, means in zip(rows, gathered, worth, sums, strict=True)
+        Summary(Ranking(floors, n, y, v, ranking.amounts), *(means / n[-1]).tolist())
+        for n, y, v, means in zip(rows, gathered, worth, sums, strict=True)
     ]
+
+
+def _blocks(predictions: Predictions) -> np.ndarray:
+    return np.asarray(predictions.unit % _BLOCKS, np.intp)
 
 
 @cache

@@ -1,33 +1,65 @@
 """Evaluation: a model's predictions, the policy that follows from them, and openings of the holdout."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 from dm_lib.core.db import connect
 from dm_lib.core.errors import UserError
-from dm_lib.core.progress import Progress, silent
+from dm_lib.core.progress import Progress, part, silent
 from dm_lib.core.table import ROW
+from dm_lib.core.words import percent
+from dm_lib.evaluate.criteria import Check, check
 from dm_lib.evaluate.economics import Economics
-from dm_lib.evaluate.policy import Policy, choose_policy
-from dm_lib.evaluate.predictions import HOLDOUT, Predictions, read_predictions, write_predictions
+from dm_lib.evaluate.policy import Policy, policy_for
+from dm_lib.evaluate.predictions import HOLDOUT, Predictions, matched, read_predictions, write_predictions
 from dm_lib.evaluate.ranking import Ranking
 from dm_lib.learn.split import HELD_OUT, row_weight, with_split
 from dm_lib.project.business import Business
 from dm_lib.project.modeling import Candidate, Modeling
+from dm_lib.project.outside import Outside
 from dm_lib.store.catalog import Catalog, Entry
+from dm_lib.store.evaluations import FixedDepth, OutsideScores, RuleScored
 from dm_lib.store.records import Opening
 from dm_lib.store.snapshots import Snapshots
+
+Contender = Candidate | Entry[OutsideScores]
+
+
+@dataclass(frozen=True)
+class Lineup:
+    """A model's predictions and then others', all on the same rows."""
+
+    predictions: tuple[Predictions, ...]
+    on_holdout: bool
+    left_out: int
+    """The model's rows that another has no score for."""
 
 
 class Evaluation:
     def __init__(self, catalog: Catalog, files: Snapshots, business: Business, modeling: Modeling) -> None:
         self._catalog, self._files, self._business, self._modeling = catalog, files, business, modeling
+        self.outside = Outside(catalog, files)
 
     @property
     def economics(self) -> Economics | None:
         return self._business.brief.economics
 
     def policy(self, candidate: Candidate) -> Policy:
-        """The best policy under today's economics, chosen on validation predictions alone."""
-        ranking = self._modeling.predictions(candidate).ranking
-        return choose_policy(ranking, self.economics, candidate.design.counts.labelled)
+        """The best policy under today's economics, chosen on validation predictions alone; or the fixed depth."""
+        fixed, validation = self._fixed(candidate), self._modeling.predictions(candidate)
+        population = candidate.design.counts.population
+        return policy_for(validation, self.economics, population, fixed.body.depth if fixed else None)
+
+    def fix_depth(self, candidate: Candidate, depth: float | None) -> None:
+        """Act on this share of each list, with any model of this target. None goes back to the best cut-off."""
+        if depth is not None and not 0 <= depth <= 1:
+            raise UserError(f"The depth cannot be {percent(depth)}. Give 0% to 100%.")
+        self._catalog.add(FixedDepth(candidate.design.task.target, depth))
+
+    def fixed_in_hindsight(self, candidate: Candidate) -> bool:
+        """Whether the depth was fixed by somebody who could have seen the holdout's figures."""
+        fixed, openings = self._fixed(candidate), self.openings(candidate)
+        return bool(fixed and fixed.body.depth is not None and openings and openings[0].id < fixed.id)
 
     def evidence(self, candidate: Candidate) -> Predictions:
         """The holdout once it has been opened for this model; until then, validation."""
@@ -37,17 +69,45 @@ class Evaluation:
         return self._modeling.valued(design, read_predictions(self._files.path(file), design.task, HOLDOUT))
 
     def best_evidence(self, candidate: Candidate) -> Ranking:
-        return self.evidence(candidate).ranking
+        return self.policy(candidate).ordered(self.evidence(candidate)).ranking
+
+    def rows(self, candidate: Candidate, on_holdout: bool) -> Predictions:
+        """The evidence, or validation even if the holdout is open."""
+        return self.evidence(candidate) if on_holdout else self._modeling.predictions(candidate)
+
+    def checks(self, candidate: Candidate) -> list[Check]:
+        """Each success criterion, tested on the evidence."""
+        policy, evidence = self.policy(candidate), self.evidence(candidate)
+        return [check(criterion, policy, evidence) for criterion in self._business.brief.all_criteria]
+
+    def lineup(self, candidate: Candidate, others: Sequence[Contender]) -> Lineup:
+        """On the holdout if it has been opened for all of them, and otherwise on validation rows."""
+        on_holdout = self.is_open(candidate) and all(self._admitted(other, candidate) for other in others)
+        own = self.rows(candidate, on_holdout)
+        theirs = (
+            self.rows(other, on_holdout)
+            if isinstance(other, Candidate)
+            else self.outside.beside(other.body, own)
+            for other in others
+        )
+        everyone = matched(own, *theirs)
+        return Lineup(everyone, on_holdout, len(own) - len(everyone[0]))
 
     def is_open(self, candidate: Candidate) -> bool:
         return self._holdout_file(candidate) is not None
 
     def open_holdout(self, candidate: Candidate, progress: Progress = silent) -> Predictions:
-        """Score the holdout with this model, and put on record that its figures were seen."""
+        """Score the holdout with this model and the current rule, and put on record that its figures were seen."""
+        self._catalog.actor.require_analyst("change the project")
         if not candidate.design.counts.holdout:
             raise UserError("No rows were held out. Set a holdout on the Data page, and train again.")
-        file = self._holdout_file(candidate) or self._score_holdout(candidate, progress)
-        self._catalog.add(Opening(candidate.name, file))
+        file = self._holdout_file(candidate) or self._score_holdout(candidate, part(progress, 0, 0.8))
+        made: list[Opening | RuleScored] = [Opening(candidate.name, file)]
+        rule = self._modeling.current_rule(candidate)
+        if rule and rule.name != candidate.name and not self.is_open(rule):
+            made.append(RuleScored(rule.name, self._score_holdout(rule, part(progress, 0.8, 1))))
+        with self._catalog.transaction() as records:
+            records.extend(made)
         return self.evidence(candidate)
 
     def openings(self, candidate: Candidate) -> list[Entry[Opening]]:
@@ -56,9 +116,22 @@ class Evaluation:
         names = {other.name for other in self._modeling.candidates if other.design.task.target == target}
         return [entry for entry in self._catalog.all(Opening) if entry.body.model in names]
 
+    def _admitted(self, other: Contender, candidate: Candidate) -> bool:
+        """Outside scores need an opening after they came, or any model could try the holdout as an upload."""
+        if isinstance(other, Candidate):
+            return self.is_open(other)
+        return any(e.id > other.id and e.body.model == candidate.name for e in self._catalog.all(Opening))
+
+    def _fixed(self, candidate: Candidate) -> Entry[FixedDepth] | None:
+        target = candidate.design.task.target
+        return next((e for e in reversed(self._catalog.all(FixedDepth)) if e.body.target == target), None)
+
     def _holdout_file(self, candidate: Candidate) -> str | None:
-        own = (entry.body for entry in self._catalog.all(Opening) if entry.body.model == candidate.name)
-        return next((opening.predictions_file for opening in own), None)
+        scored: list[Entry[Opening | RuleScored]] = [
+            *self._catalog.all(Opening),
+            *self._catalog.all(RuleScored),
+        ]
+        return next((e.body.predictions_file for e in scored if e.body.model == candidate.name), None)
 
     def _score_holdout(self, candidate: Candidate, progress: Progress) -> str:
         design = candidate.design

@@ -111,7 +111,16 @@ def lift_section(ranking: Ranking, policy: Policy, groups: int = 10) -> Section:
     for n, g in enumerate(table.groups, 1):
         confusion = (g.true_positives, g.false_negatives, g.true_negatives, g.false_positives)
         counts = [n, round(g.rows), round(g.responders)]
-        rows.append([*counts, g.rate, g.lift, g.cumulative_lift, g.cumulative_gain, *map(round, confusion)])
+        rows.append(
+            [
+                *counts,
+                g.rate,
+                g.lift,
+                g.cumulative_lift,
+                g.cumulative_gain,
+                *(round(n or 0) for n in confusion),
+            ]
+        )
     crossover = f"The model beats that down to {noun} {table.crossover}." if table.crossover else ""
     summary = (
         f"{count(ranking.total, 'row')} hold {count(ranking.responders, 'responder')} ({percent(ranking.rate)}), "

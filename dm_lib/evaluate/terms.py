@@ -1,0 +1,87 @@
+"""The words in which each kind of decision is told."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from dm_lib.model.task import ManyClasses, Task
+
+Kind = Literal["response", "churn", "credit risk", "cost matrix"]
+
+
+@dataclass(frozen=True)
+class Terms:
+    act: str
+    """What is done to the top of the list: “Contact”."""
+    acting: str
+    acted: str
+    hits: str
+    """What the top of the list should hold, as it follows “71% of”."""
+    reach: str
+    reached: str
+    rate: str
+    others: str
+    nobody: str
+    everyone: str
+
+    @property
+    def gain(self) -> str:
+        return f"{self.hits[0].upper()}{self.hits[1:]} {self.reached}"
+
+
+RESPONSE = Terms(
+    act="Contact",
+    acting="contacting",
+    acted="Contacted",
+    hits="responders",
+    reach="reach",
+    reached="reached",
+    rate="Response rate",
+    others="non-responders",
+    nobody="Contact nobody",
+    everyone="Contact everyone",
+)
+TERMS: dict[Kind, Terms] = {
+    "response": RESPONSE,
+    "churn": replace(
+        RESPONSE,
+        act="Make the offer to",
+        acting="an offer to",
+        acted="Offered",
+        hits="leavers",
+        rate="Churn rate",
+        others="stayers",
+        nobody="Make no offer",
+        everyone="Make the offer to everyone",
+    ),
+    "credit risk": Terms(
+        act="Decline",
+        acting="declining",
+        acted="Declined",
+        hits="bad accounts",
+        reach="avoid",
+        reached="avoided",
+        rate="Bad rate",
+        others="good accounts",
+        nobody="Approve everyone",
+        everyone="Approve nobody",
+    ),
+    "cost matrix": Terms(
+        act="Act on",
+        acting="acting on",
+        acted="Acted on",
+        hits="positives",
+        reach="catch",
+        reached="caught",
+        rate="Positive rate",
+        others="negatives",
+        nobody="Act on nobody",
+        everyone="Act on everyone",
+    ),
+}
+
+
+def about(terms: Terms, task: Task) -> Terms:
+    """The terms, naming the class or the amount where “responders” would not say which."""
+    if isinstance(task, ManyClasses):
+        return replace(terms, hits=f"“{task.positive}” rows", rate="Rate", others="other rows")
+    return terms if task.classes else replace(terms, hits=f"total “{task.target}”", rate="Average")
