@@ -22,6 +22,8 @@ from dm_lib.core.progress import part
 from dm_lib.core.words import count, listing
 
 AUTO_SECONDS = 30
+_CLOSING_SECONDS = 0.5  # the budget covers the whole command, also scoring the holdout and printing
+_SECONDS_A_ROW = 2e-5
 
 positive_option = click.option(
     "--positive",
@@ -117,7 +119,11 @@ def train(
     )
     opened.data.choose_target(choice, part(show_progress, 0.15, 0.2))
     opened.preparation.adopt(exclude, keep, recipe if recipe_path else None)
-    until = deadline(seconds or (None if learners else AUTO_SECONDS))
+    budget, held_out = (
+        seconds or (None if learners else AUTO_SECONDS),
+        opened.data.require_design().body.counts.holdout,
+    )
+    until = deadline(budget - _CLOSING_SECONDS - held_out * _SECONDS_A_ROW if budget else None)
     best = opened.modeling.train(learners, part(show_progress, 0.2, 1), tune, until)
     code = leading(best.design.task)
 

@@ -1,5 +1,6 @@
 """Training rows made ready for the learners, with the recipe fitted afresh for every fold."""
 
+import os
 import tempfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
@@ -26,6 +27,8 @@ MOST_ROWS = 1_000_000
 MOST_CELLS = 100_000_000
 LATER_SHARE = 0.2
 
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_CELLS_AT_WORK = 70_000_000  # over all threads
 _DRAWS = 2**32
 _SAMPLE = "sample"
 _BYTES_IN_MEMORY = 80_000_000  # a larger matrix is kept in a file, since every fold has one
@@ -55,8 +58,13 @@ class Lesson:
         """How many of the rows any learner gets."""
         return min(self.count, MOST_ROWS, MOST_CELLS // max(1, len(self.rows.columns)))
 
+    @property
+    def threads(self) -> int:
+        """How many fits can run at once."""
+        return max(1, min(_CORES, _CELLS_AT_WORK // (self.most * max(1, len(self.rows.columns)))))
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Bench:
     lesson: Lesson
     recipe: FittedRecipe
@@ -101,13 +109,23 @@ class Benches:
         self._stated = {formula: stated_feature(formula, lesson.rows) for formula in formulas}
         self._sample, self._validated, self._usual_weight = Relation(_SAMPLE, lesson.rows.columns), 0, 1.0
 
+    def rarest(self) -> float:
+        """The share of the rows that the rarest class has; 1 for amounts."""
+        lesson = self._lesson
+        if not lesson.task.classes:
+            return 1.0
+        counts = f"SELECT count(*) AS n FROM {lesson.rows.sql} GROUP BY {OUTCOME}"
+        return float(self._db.value(f"SELECT min(n) / sum(n) FROM ({counts})"))
+
     def cross_validated(self, rows: int, progress: Progress) -> Bench:
         """About so many rows, of which each fold is predicted from the others."""
         lesson, sample = self._lesson, self._sample
         self._validated = self._load(_SAMPLE, rows)
         total, self._usual_weight = self._db.row(f"SELECT count(*), avg({lesson.weight}) FROM {_SAMPLE}")
         numbers = [k for (k,) in self._db.rows(f"SELECT DISTINCT {FOLD} FROM {_SAMPLE} ORDER BY 1")]
-        sides = [(sample.where(self._before(k)), sample.where(f"{FOLD} = {k}")) for k in numbers[lesson.in_order :]]
+        sides = [
+            (sample.where(self._before(k)), sample.where(f"{FOLD} = {k}")) for k in numbers[lesson.in_order :]
+        ]
         later = [] if lesson.in_order else self._later(sample)
         (final, recipe), *cut = self._prepare([(sample, None), *sides, *later], progress)
         folds = [fold for fold, _ in cut]
@@ -122,7 +140,9 @@ class Benches:
         (fold, recipe), *later = self._prepare([(further, self._sample), *self._later(further)], progress)
         total, positions = self._db.value("SELECT count(*) FROM further"), self._positions(self._sample)
         out_of_time = later[0][0] if later else None
-        return Bench(self._lesson, recipe, self._stated, fold.fitted, total, Folds([fold]), positions, out_of_time)
+        return Bench(
+            self._lesson, recipe, self._stated, fold.fitted, total, Folds([fold]), positions, out_of_time
+        )
 
     def _load(self, name: str, rows: int, start: int = 0) -> int:
         """Put the rows in memory, in an order that re-sorting the file keeps. Gives the first DRAW left out."""
@@ -174,7 +194,11 @@ class Benches:
                     f"In one fold, the rows to learn from {lacking}. "
                     "Keep more rows in the recipe’s row steps, merge rare classes, or use fewer folds."
                 )
-            unseen = self._examples(db, tested, prepared.recipe.apply(tested, CARRIED), known.columns) if tested else known
+            unseen = (
+                self._examples(db, tested, prepared.recipe.apply(tested, CARRIED), known.columns)
+                if tested
+                else known
+            )
         return Fold(known, unseen), prepared.recipe
 
     def _examples(self, db: Db, raw: Relation, prepared: Relation, columns: tuple[Feature, ...]) -> Examples:
@@ -184,7 +208,9 @@ class Benches:
         selected = ", ".join(f"({cell})::DOUBLE AS c{n}" for n, cell in enumerate(cells))
         everyone, weight, *stated = db.arrays(f"SELECT {ROW}, {selected} FROM {raw.sql} ORDER BY {ROW}")
 
-        with_working = Relation(prepared.sql, (*prepared.columns, *(Column(name, "number") for name in CARRIED)))
+        with_working = Relation(
+            prepared.sql, (*prepared.columns, *(Column(name, "number") for name in CARRIED))
+        )
         with tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY) as file:
             working = []
             for piece in matrices(db, with_working):
@@ -195,4 +221,6 @@ class Benches:
             features = np.asarray(np.memmap(file, float, "r")) if spilled else np.frombuffer(file.read())
         weight, outcome, draw = np.concatenate(working or [np.empty((3, 0))], axis=1)
         features = features.reshape(-1, len(columns))
-        return Examples(features, outcome, weight, draw.astype(int), columns, lesson.task.classes, lesson.seed, self._tick)
+        return Examples(
+            features, outcome, weight, draw.astype(int), columns, lesson.task.classes, lesson.seed, self._tick
+        )

@@ -6,7 +6,6 @@ at a time, so that the cores stay busy while one of them makes its final fit.
 
 import logging
 import math
-import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -17,13 +16,10 @@ from threading import Event
 from typing import Any
 
 from dm_lib.core.errors import explain
-from dm_lib.core.progress import Progress
 from dm_lib.learn.bench import Bench
 from dm_lib.learn.finish import Trained, finish
 from dm_lib.learn.learner import Learner
 from dm_lib.learn.tuning import tuned
-
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 _log = logging.getLogger(__name__)
 _POLL_SECONDS = 0.1
@@ -38,6 +34,7 @@ class Attempt:
     """A learner to train. It settles for what it has in time to finish `by` then."""
 
     learner: Learner
+    why: str = ""
     tune: bool = False
     by: float = math.inf
     work: list[float] = field(default_factory=list)
@@ -62,11 +59,14 @@ class Crew:
         """Those that are finished, without the references."""
         return [each for each in self.finished if each.learner.group != "References"]
 
+    def stop(self) -> None:
+        self._stopped.set()
+
     def tick(self) -> None:
         if self._stopped.is_set() or (time.monotonic() > self.stop_at and self.models):
             raise StoppedError
 
-    def run(self, bench: Bench, attempts: Iterable[Attempt], progress: Progress) -> None:
+    def run(self, bench: Bench, attempts: Iterable[Attempt], report: Callable[[str], None]) -> None:
         """Attempts are drawn one at a time, so each can be chosen in the light of what has finished."""
         waiting, lanes = iter(attempts), max(2, self.threads // 3)
         running: dict[Future[Trained], Attempt] = {}
@@ -77,11 +77,11 @@ class Crew:
                         running[leaders.submit(self._train, bench, attempt)] = attempt
                     if not running:
                         return
-                    progress(len(self.finished), next(iter(running.values())).learner.label)
+                    report(next(iter(running.values())).learner.label)
                     for future in wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:
                         self._collect(future, running.pop(future))
             except BaseException:
-                self._stopped.set()
+                self.stop()
                 raise
 
     def _collect(self, future: Future[Trained], attempt: Attempt) -> None:
@@ -92,9 +92,7 @@ class Crew:
         except Exception as error:
             if not (reason := explain(error)):
                 _log.exception("%s failed", attempt.learner.label)
-            label = attempt.learner.label
-            reason = reason or "It met a fault, which the log describes."
-            self.failures.append(reason if label in reason else f"{label} could not be trained. {reason}")
+            self.failures.append(attempt.learner.blamed(reason or "It met a fault, which the log describes."))
         else:
             self.keep(trained)
             self.finished.append(trained)
@@ -118,11 +116,11 @@ class Crew:
         folds = replace(bench.folds, side_by_side=side_by_side, hurried=hurried)
         found = tuned(attempt.learner, folds) if attempt.tune else folds.validated(attempt.learner)
         trained: Trained = side_by_side(partial(finish, bench), [found])[0]
-        return replace(trained, seconds=sum(attempt.work))
+        return replace(trained, why=f"{attempt.why} {trained.why}".strip(), seconds=sum(attempt.work))
 
 
 @contextmanager
-def crew(keep: Callable[[Trained], None], threads: int) -> Iterator[Crew]:
+def crew(threads: int, keep: Callable[[Trained], None] = lambda _: None) -> Iterator[Crew]:
     # Loaded first, so that the limit below reaches them, and no learner is charged for the wait.
     import sklearn.linear_model  # noqa: F401
     from threadpoolctl import threadpool_limits
@@ -131,4 +129,8 @@ def crew(keep: Callable[[Trained], None], threads: int) -> Iterator[Crew]:
         threadpool_limits(1, "openmp")  # this one is set for each thread
 
     with threadpool_limits(1), ThreadPoolExecutor(threads, initializer=alone) as pool:
-        yield Crew(keep, threads, pool)
+        team = Crew(keep, threads, pool)
+        try:
+            yield team
+        finally:
+            team.stop()

@@ -16,6 +16,10 @@ class Feature:
     formula: str | None = None
     """Set if a learner asked for it, in which case it comes straight from the table and not from the recipe."""
 
+    @property
+    def marks_gaps(self) -> bool:
+        return any(self.name == f"{name} missing" for name in self.inputs)
+
 
 @dataclass(frozen=True)
 class Examples:

@@ -132,6 +132,10 @@ class Learner(Settings, frozen=True):
         if kind not in self.tasks:
             raise UserError(f"{self.label} is not made for {kind}. Choose another technique.")
 
+    def blamed(self, reason: str) -> str:
+        """The reason for a failure, in words that name the learner."""
+        return reason if self.label in reason else f"{self.label} could not be trained. {reason}"
+
     def refuse_beyond(self, most: int, given: int, what: str = "training rows") -> None:
         if given > most:
             remedy = "a sampling step" if what == "training rows" else "a selection step"

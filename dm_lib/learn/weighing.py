@@ -5,7 +5,7 @@ import numpy as np
 from dm_lib.learn.examples import Examples
 from dm_lib.learn.loss import loss, slope
 
-_CAUTION = 3.0  # rows' worth of loss that it costs to put all weight on one model
+_CAUTION = 10.0  # rows' worth of loss that it costs to put all weight on one model
 _LEAST = 0.03
 
 
@@ -18,8 +18,10 @@ def weigh(margins: np.ndarray, truth: Examples) -> np.ndarray:
 
     models = margins.shape[-1]
     even = np.full(models, 1 / models)
-    unit = (loss(margins @ even, truth) or 1.0) if not truth.classes else 0.5
-    caution = _CAUTION / len(truth)
+    unit, caution = 0.5, _CAUTION / len(truth)
+    if not truth.classes and (squared := (margins @ even - truth.outcome) ** 2).any():
+        # Where a few large errors make up the loss, the rows say less than their number suggests.
+        unit, caution = squared.mean(), caution * max(1, (squared / squared.mean()).var() / 2)
 
     def objective(shares: np.ndarray) -> tuple[float, np.ndarray]:
         margin = margins @ shares

@@ -63,7 +63,9 @@ class Transform(Struct, frozen=True):
         """A name for each tidied text that several outputs test. Repeating it makes a query slow to plan."""
         tests = (o.expr.test for o in self.outputs if isinstance(o.expr, If))
         tested = Counter(t.args[0] for t in tests if isinstance(t, Call) and t.function == "equals")
-        return {e: f'" {n}"' for n, (e, uses) in enumerate(tested.items()) if uses > 1 and isinstance(e, Call)}
+        return {
+            e: f'" {n}"' for n, (e, uses) in enumerate(tested.items()) if uses > 1 and isinstance(e, Call)
+        }
 
 
 @dataclass(frozen=True)

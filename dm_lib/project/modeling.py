@@ -1,6 +1,7 @@
 """Modeling: the trained models, how they rank, and which is selected."""
 
 import math
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,7 +13,9 @@ from dm_lib.core.table import fold
 from dm_lib.core.words import listing
 from dm_lib.evaluate.measures import Measure
 from dm_lib.evaluate.predictions import VALIDATION, Predictions, read_predictions
-from dm_lib.learn.bench import Lesson
+from dm_lib.learn.automatic import USUAL_SECONDS
+from dm_lib.learn.bench import MOST_ROWS, Lesson
+from dm_lib.learn.learner import Learner
 from dm_lib.learn.learners.references import Baseline, CurrentRule
 from dm_lib.learn.registry import AnyLearner
 from dm_lib.learn.split import row_weight, time_order
@@ -182,7 +185,7 @@ class Modeling:
         learners: Sequence[AnyLearner] = (),
         progress: Progress = silent,
         tune: bool = False,
-        deadline: float = math.inf,
+        deadline: float | None = None,
     ) -> Candidate:
         """Validate the learners on the current recipe, or with none search automatically until the deadline.
 
@@ -194,6 +197,8 @@ class Modeling:
             raise UserError(f"{stale} Confirm the target on the Data page first.")
         if not recipe or self._preparation.stale:
             raise UserError("The recipe is missing or out of date. Accept one on the Preparation page.")
+        if deadline is None:
+            deadline = math.inf if learners else time.monotonic() + USUAL_SECONDS
         rule = self._business.brief.current_rule
         references = [Baseline(), *[CurrentRule(rule)] * bool(rule)]
         recorder = Recorder(self._catalog, self._files, self._data, design, recipe, self.measure(design.body))
@@ -201,6 +206,13 @@ class Modeling:
             self.lesson(design.body, recipe.body), Order(learners, references, tune, deadline), progress
         )
         return self.require_selected()
+
+    def check(self, learner: Learner) -> None:
+        """Refuse now what training would refuse, as far as the recipe's preview shows the table's size."""
+        design, steps = self._data.require_design().body, self._preparation.steps
+        sampled = any(step.enabled and step.group == "Select rows" for step in steps)
+        rows = 1 if sampled else min(design.counts.training, MOST_ROWS)
+        learner.check(design.task.kind, rows, self._preparation.preview(steps).after.num_columns)
 
     def lesson(self, design: Design, recipe: Recipe) -> Lesson:
         settings, rows = design.settings, self._preparation.predictors(design)

@@ -1,6 +1,5 @@
 """Recording a training run, model by model, so that a cancelled one keeps what it has finished."""
 
-import math
 from collections import Counter
 from typing import cast
 
@@ -11,9 +10,9 @@ from dm_lib.core.progress import Progress
 from dm_lib.core.table import Relation
 from dm_lib.evaluate.measures import Measure, skill
 from dm_lib.evaluate.predictions import VALIDATION, Predictions, read_predictions, write_predictions
-from dm_lib.evaluate.summary import summarise
+from dm_lib.evaluate.summary import estimate, summarise
 from dm_lib.learn.bench import Lesson
-from dm_lib.learn.combinations import Logged
+from dm_lib.learn.combinations import Logged, Stacking
 from dm_lib.learn.finish import Trained
 from dm_lib.learn.registry import AnyLearner
 from dm_lib.learn.train import Order, train
@@ -39,7 +38,8 @@ class Recorder:
         self._catalog, self._files, self._data = catalog, files, data
         self._design, self._recipe, self._measure = design, recipe, measure
         self._run: Entry[Run] | None = None
-        self._names, self._best = Counter[str](), -math.inf
+        self._best: Predictions | None = None
+        self._names = Counter[str]()
 
     def run(self, lesson: Lesson, order: Order, progress: Progress) -> None:
         with connect() as db:
@@ -82,12 +82,26 @@ class Recorder:
             seconds=trained.seconds,
             size=self._files.path(model_file).stat().st_size,
         )
+        leads = trained.learner.group != "References" and self._leads(trained, predictions)
         with self._catalog.transaction() as records:
-            records.append(result)
-            merit = self._measure.merit(self._measure.of(summarise(predictions)))
-            if trained.learner.group != "References" and merit > self._best:
-                self._best = merit
-                records.append(Selection(result.name))
+            records += [result, *[Selection(result.name)] * leads]
+
+    def _leads(self, trained: Trained, predictions: Predictions) -> bool:
+        """Whether it is the run's best so far.
+
+        Whichever of many models leads has had some luck, so a blend of them may trail by a standard error.
+        """
+        if self._best:
+            measure, pair = self._measure, (predictions, self._best)
+            lead = measure.merit(measure.of(summarise(pair[0])) - measure.of(summarise(pair[1])))
+            if lead <= 0 and isinstance(trained.learner, Stacking):
+                lead += float(
+                    np.nanstd((estimate(pair[0], measure.of) - estimate(pair[1], measure.of)).resampled)
+                )
+            if lead <= 0:
+                return False
+        self._best = predictions
+        return True
 
     def _open(self, db: Db, first: Trained) -> Entry[Run]:
         """Scoring checks only a model's inputs against this reference, so any model's scores will do."""

@@ -19,6 +19,7 @@ from dm_lib.project.demo import build_demo
 from dm_lib.project.exchange import export, load_recipe
 from dm_lib.project.intake import Delivery
 from dm_lib.project.jobs import Job
+from dm_lib.project.learning_curve import draw_curve
 from dm_lib.project.project import Project
 
 
@@ -155,6 +156,15 @@ class Train(Work, frozen=True):
         project.modeling.train(self.learners, progress, self.tune, deadline(self.seconds))
 
 
+class DrawLearningCurve(Work, frozen=True):
+    title = "Drawing the learning curve"
+
+    model: str
+
+    def run(self, project: Project, progress: Progress) -> None:
+        draw_curve(project, project.modeling.candidate(self.model), progress)
+
+
 class OpenHoldout(Work, frozen=True):
     title = "Scoring the holdout"
 
@@ -205,6 +215,7 @@ AnyWork = (
     | LoadRecipe
     | ExportTable
     | Train
+    | DrawLearningCurve
     | OpenHoldout
     | Deploy
     | CheckBatch

@@ -1,11 +1,11 @@
 """The test design, and how the trained models compare."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from dm_lib.core.words import count, series
 from dm_lib.evaluate.measures import MEASURES, Code
 from dm_lib.report.lift import USEFUL_AUC
-from dm_lib.report.section import Answer, Block, Grid, Heading, Section, Text
+from dm_lib.report.section import Answer, Grid, Heading, Section
 from dm_lib.store.records import Design, Result
 
 _MATERIAL_AUC = 0.03
@@ -39,20 +39,17 @@ def later_warning(result: Result) -> Answer | None:
     if not later:
         return None
     codes: tuple[Code, ...] = ("auc", "lift") if "auc" in later else ("rmse", "mae")
-    lead = codes[0]
-    if not (
-        mixed[lead] - later[lead] >= _MATERIAL_AUC
-        if lead == "auc"
-        else later[lead] > _MATERIAL_ERROR * mixed[lead]
-    ):
-        return None
+    if "auc" in later:
+        worse = mixed["auc"] - later["auc"] >= _MATERIAL_AUC
+    else:
+        worse = later["rmse"] > _MATERIAL_ERROR * mixed["rmse"]
     figures = series(f"{MEASURES[code].noun} {MEASURES[code].spell(later[code])}" for code in codes)
     usual = series(MEASURES[code].spell(mixed[code]) for code in codes)
-    return Answer(
-        f"Expect less in a new period. Trained on earlier rows and tried on the latest fifth, this model has "
-        f"{figures}, against {usual} when periods are mixed. Promise the later figures.",
-        "warning",
+    text = (
+        "Expect less in a new period. Trained on earlier rows and tried on the latest fifth, this model has "
+        f"{figures}, against {usual} when periods are mixed. Promise the later figures."
     )
+    return Answer(text, "warning") if worse else None
 
 
 def selection_answer(label: str, result: Result) -> Answer:
@@ -70,18 +67,6 @@ def selection_answer(label: str, result: Result) -> Answer:
         f"and its validation AUC is {skill['auc']:.3f}.",
         "good",
     )
-
-
-def leaderboard_section(results: Mapping[str, Result], notes: Sequence[str] = ()) -> Section:
-    codes = list(next(iter(results.values())).validation)
-    headings = [
-        Heading("Model"),
-        *(Heading(MEASURES[code].title, "number") for code in codes),
-        Heading("Seconds", "ratio"),
-    ]
-    rows = [[label, *map(r.validation.get, codes), r.seconds] for label, r in results.items()]
-    blocks: list[Block] = [Grid(headings, rows), *(Text(note, quiet=True) for note in notes)]
-    return Section("Models compared on validation rows", blocks)
 
 
 def importance_section(importance: Mapping[str, float]) -> Section:

@@ -4,10 +4,10 @@ import streamlit as st
 
 from dm_lib.project.modeling import Candidate
 from dm_lib.project.project import Project
+from dm_lib.project.sections.assessment import colour as colour
 from dm_lib.project.sections.modeling import question
 from dm_lib.report.curves import Curve
 from dm_lib.report.modeling import later_warning
-from dm_lib.report.palette import SERIES
 from dm_lib.ui.messages import md, saved
 from dm_lib.ui.sections import show_block
 
@@ -44,12 +44,6 @@ def model_picker(project: Project, selected: Candidate) -> None:
         project.modeling.select(name)
         del st.session_state[key]
         st.rerun()
-
-
-def colour(project: Project, candidate: Candidate) -> str:
-    """A model keeps its colour in every chart."""
-    names = [each.name for each in project.modeling.candidates]
-    return SERIES[names.index(candidate.name) % len(SERIES)]
 
 
 def validation_curve(project: Project, candidate: Candidate) -> Curve:

@@ -32,7 +32,12 @@ def test_changing_the_holdout_changes_no_model_and_no_cut_off(tmp_path):
 def test_random_labels_validate_at_chance_despite_target_encoding(tmp_path):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({f"noise {n}": [f"v{k}" for k in rng.integers(0, 150, 2000)] for n in range(12)})
-    project = trained(tmp_path / "p", frame.assign(bought=rng.choice(["yes", "no"], 2000)), "logistic tree boosting", key=None)
+    project = trained(
+        tmp_path / "p",
+        frame.assign(bought=rng.choice(["yes", "no"], 2000)),
+        "logistic tree boosting",
+        key=None,
+    )
     assert len(project.modeling.selected.result.inputs) == 12
     assert [c.result.validation["auc"] for c in project.modeling.candidates] == pytest.approx(
         [0.5] * 3, abs=0.05

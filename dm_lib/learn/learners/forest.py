@@ -1,12 +1,13 @@
 """Random forests, bagging and extremely randomised trees, fitted by scikit-learn."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 import numpy as np
 
 from dm_lib.core.params import Param
 from dm_lib.learn.conversions import in_single_precision, plain_tree
-from dm_lib.learn.examples import Examples
+from dm_lib.learn.examples import Examples, Feature
 from dm_lib.learn.learner import Fold, Folds, Learned, Learner, Validated
 from dm_lib.model.families.trees import Trees
 from dm_lib.model.links import log_odds
@@ -46,6 +47,18 @@ class Forest(Learner, frozen=True, tag="forest"):
             tries=(0.1, 0.3, 0.6),
         ),
     ] = 0.25
+
+    gap_marks: Annotated[
+        bool,
+        Param(
+            "Split on columns that mark gaps",
+            "Without them, rows that differ only in their gaps stay together.",
+            advanced=True,
+        ),
+    ] = True
+
+    def reads(self, columns: Sequence[Feature]) -> list[int]:
+        return [n for n in super().reads(columns) if self.gap_marks or not columns[n].marks_gaps] or [0]
 
     @property
     def label(self) -> str:

@@ -1,16 +1,41 @@
 """What there is to say about trained models."""
 
+from dm_lib.evaluate.leaderboard import placings
 from dm_lib.prepare.steps.exclude import Exclude
 from dm_lib.project.modeling import Candidate
 from dm_lib.project.project import Project
-from dm_lib.report.modeling import design_text, later_warning, leaderboard_section
+from dm_lib.report.card import card_section
+from dm_lib.report.leaderboard import Board, Entrant, leaderboard_section
+from dm_lib.report.modeling import design_text, later_warning
 from dm_lib.report.section import Section
 
 
+def board(project: Project, candidate: Candidate) -> Board:
+    """The model, those that were validated on the same folds, and the references."""
+    modeling = project.modeling
+    references = filter(None, [modeling.baseline(candidate), modeling.current_rule(candidate)])
+    field, measure = [*modeling.rivals(candidate), *references], modeling.measure(candidate.design)
+    several_runs = len({each.number for each in field if not each.is_reference}) > 1
+    labels = [
+        each.label if several_runs and not each.is_reference else each.result.learner.label for each in field
+    ]
+    placed = placings([modeling.predictions(each) for each in field], measure)
+    return Board([Entrant(labels[each.entry], field[each.entry].result, each) for each in placed], measure)
+
+
 def leaderboard(project: Project, candidate: Candidate) -> Section:
-    """The model beside those that were validated on the same folds."""
-    results = {rival.label: rival.result for rival in project.modeling.rivals(candidate)}
-    return leaderboard_section(results, project.modeling.remarks(candidate))
+    latest = project.modeling.rivals(candidate)[-1]
+    return leaderboard_section(board(project, candidate), project.modeling.remarks(latest))
+
+
+def card(project: Project, candidate: Candidate) -> Section:
+    ranked, importance = board(project, candidate), project.modeling.model(candidate).importance
+    return card_section(ranked, ranked[candidate.name], importance, doubts(project, candidate))
+
+
+def doubts(project: Project, candidate: Candidate) -> list[str]:
+    stale = project.modeling.stale(candidate)
+    return [*filter(None, [stale]), *map(question, project.modeling.open_questions(candidate))]
 
 
 def question(column: str) -> str:
@@ -22,12 +47,12 @@ def question(column: str) -> str:
 
 def training_notes(project: Project, candidate: Candidate) -> list[str]:
     """What somebody who trained without the pages has not seen."""
-    task, warning = candidate.design.task, later_warning(candidate.result)
+    warning = later_warning(candidate.result)
     excluded = [step for step in candidate.recipe.steps if isinstance(step, Exclude) and step.enabled]
     return [
-        f"Predicting {task.describe()}. {design_text(candidate.design)}",
+        f"Predicting {candidate.design.task.describe()}. {design_text(candidate.design)}",
         *["Following your own recipe, and not the suggested one."] * candidate.recipe.edited,
         *(f"{step.describe()}. {step.reason}".strip() for step in excluded),
-        *map(question, project.modeling.open_questions(candidate)),
+        *doubts(project, candidate),
         *([warning.text] if warning else []),
     ]
