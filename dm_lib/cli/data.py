@@ -5,7 +5,7 @@ import os
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import click
 
@@ -90,10 +90,22 @@ def query(sql: str, project: str, as_json: bool) -> None:
     "--target", metavar="C", help="Also look for leaks, dominant columns and trends in this column."
 )
 @click.option("--positive", metavar="V", help="The target’s value that counts as a response.")
+@click.option(
+    "--task",
+    "aim",
+    type=click.Choice(["classification", "regression"]),
+    help="Default: as the target suggests.",
+)
 @reading_options
 @json_option
 def profile(
-    file: Path, html: Path | None, target: str | None, positive: str | None, as_json: bool, **reading: Any
+    file: Path,
+    html: Path | None,
+    target: str | None,
+    positive: str | None,
+    aim: Literal["classification", "regression"] | None,
+    as_json: bool,
+    **reading: Any,
 ) -> None:
     """Describe FILE’s columns and list its quality findings. It needs no project."""
     from msgspec import to_builtins
@@ -113,8 +125,10 @@ def profile(
         extra = imported.report.findings
         if target:
             from dm_lib.learn.survey import survey_target
+            from dm_lib.model.targets import task_of
 
-            extra += survey_target(db, imported.table, described, target, positive).findings
+            task = task_of(db, imported.table, target, positive, aim)
+            extra += survey_target(db, imported.table, described, task).findings
     if html:
         html.write_text(profile_html(file.name, described, extra), encoding="utf-8")
     findings = (*extra, *described.findings)

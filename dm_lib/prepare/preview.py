@@ -66,8 +66,8 @@ def write_sample(db: Db, training: Relation, path: Path) -> Table:
     return Table.write(db, f"FROM ({chosen}) ORDER BY {ROW}", path, training.columns)
 
 
-def preview(steps: Sequence[Step], sample: Relation) -> Preview:
-    with _fitted([*steps, *FINISHING], sample) as (db, prepared):
+def preview(steps: Sequence[Step], sample: Relation, classes: Sequence[str]) -> Preview:
+    with _fitted([*steps, *FINISHING], sample, classes) as (db, prepared):
         first = Relation(f"(FROM sample LIMIT {SHOWN_ROWS})", sample.columns)
         return Preview(
             steps=tuple(_measure(db, step) for step in prepared.steps),
@@ -77,10 +77,10 @@ def preview(steps: Sequence[Step], sample: Relation) -> Preview:
 
 
 def distributions(
-    steps: Sequence[Step], sample: Relation, before: str | None, after: str | None
+    steps: Sequence[Step], sample: Relation, classes: Sequence[str], before: str | None, after: str | None
 ) -> list[Distribution | None]:
     """One column as the last step found it, and one as it left them, each with its extremes."""
-    with _fitted(steps, sample) as (db, prepared):
+    with _fitted(steps, sample, classes) as (db, prepared):
         sides = ((prepared.steps[-1].before, before), (prepared.steps[-1].after, after))
         return [_distribution(db, rows, rows.column(name)) if name else None for rows, name in sides]
 
@@ -92,10 +92,10 @@ def _distribution(db: Db, rows: Relation, column: Column) -> Distribution:
 
 
 @contextmanager
-def _fitted(steps: Sequence[Step], sample: Relation) -> Iterator[tuple[Db, Prepared]]:
+def _fitted(steps: Sequence[Step], sample: Relation, classes: Sequence[str]) -> Iterator[tuple[Db, Prepared]]:
     with connect() as db:
         db.run(f"CREATE TEMP TABLE sample AS FROM {conform(sample, sample.columns, CARRIED).sql}")
-        yield db, fit_recipe(db, steps, Relation("sample", sample.columns))
+        yield db, fit_recipe(db, steps, Relation("sample", sample.columns), classes=classes)
 
 
 def _measure(db: Db, step: Fitted) -> StepPreview:

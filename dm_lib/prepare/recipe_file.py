@@ -22,6 +22,7 @@ class RecipeFile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     tables: dict[str, Dataset] = msgspec.field(default_factory=dict)
     """Built tables, each after those that it reads. The steps apply to the last."""
     target: str | None = None
+    task: Literal["classification", "regression"] | None = None
     positive: str | None = None
     key: str | None = None
     population: str | None = None

@@ -30,7 +30,8 @@ _KEY = re.compile(
     "|record|row|serial|transaction|user)(id|no|nr|num|number|key|ref|code)$"
 )
 _PERSON = re.compile(
-    "(account|acct|client|cust|customer|member|patient|subscriber|user)(id|no|nr|num|number|key)$"
+    "(account|acct|borrower|client|cust|customer|donor|household|member|patient|person|student|subject"
+    "|subscriber|user)(id|no|nr|num|number|key)$"
 )
 _MEASURES = {
     "age",

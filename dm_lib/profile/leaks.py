@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -32,13 +31,20 @@ def find_leaks(variables: Sequence[Variable], outcome: Outcome) -> tuple[Leak, .
     if not _enough(outcome, len(variables)):
         return ()
     # An amount is often zero unless something happened, and a column may give away whether it did.
-    happened = replace(outcome, values=(outcome.values != 0).astype(float), binary=True)
-    often_zero = not outcome.binary and happened.values.mean() < 0.8 and _enough(happened, len(variables))
+    happened = outcome.whether(outcome.values != 0)
+    often_zero = not outcome.names and happened.values.mean() < 0.8 and _enough(happened, len(variables))
     variables = variables[:SEARCHED]
     leaks = {}
+    singled = (
+        [pair for pair in outcome.against_the_rest() if _enough(pair[1], len(variables))]
+        if outcome.many
+        else []
+    )
     for variable in variables:
         if outcome.binary:
             reason = _gives_class(variable, outcome, "the target")
+        elif outcome.many:
+            reason = _gives_classes(variable, outcome, singled)
         else:
             reason = _gives_class(variable, happened, "whether the target is zero") if often_zero else None
             reason = reason or _gives_amount(variable, outcome)
@@ -61,7 +67,9 @@ def _enough(outcome: Outcome, columns: int) -> bool:
 
 
 def _allowance(outcome: Outcome, share: float) -> float:
-    return float(share * np.bincount(outcome.classes, outcome.weights).min())
+    """A share of the rows outside the commonest class: of two, the rarer's."""
+    rows = np.bincount(outcome.classes, outcome.weights)
+    return float(share * (rows.sum() - rows.max()))
 
 
 def _splits(flag: np.ndarray, outcome: Outcome, share: float = MISTAKES) -> bool:
@@ -72,7 +80,11 @@ def _splits(flag: np.ndarray, outcome: Outcome, share: float = MISTAKES) -> bool
 
 def _looks_up(codes: np.ndarray, outcome: Outcome, share: float = MISTAKES) -> bool:
     """Whether the class of a bin in one half of the rows is its class in the other."""
-    wrong = (outcome.crossed(codes, outcome.values) > 0.5) != outcome.values
+    cells, width = 2 * codes + outcome.half, outcome.classes.max() + 1
+    table = np.bincount(cells * width + outcome.classes, outcome.weights, 2 * (codes.max() + 1) * width)
+    overall = np.bincount(outcome.classes, outcome.weights)
+    guesses = (table.reshape(-1, width) + 1e-9 * overall / overall.sum()).argmax(axis=1)
+    wrong = guesses[cells ^ 1] != outcome.classes
     return bool((outcome.weights * wrong).sum() <= _allowance(outcome, share))
 
 
@@ -93,6 +105,32 @@ def _gives_class(variable: Variable, outcome: Outcome, target: str) -> str | Non
     if _looks_up(variable.binned(50).codes, outcome):
         return f"Its value gives {target} almost exactly."
     return None
+
+
+def _gives_classes(
+    variable: Variable, outcome: Outcome, singled: Sequence[tuple[str, Outcome]]
+) -> str | None:
+    """An honest measurement may well set one class of many apart, so only a gap counts for a single one."""
+    missing = np.isnan(variable.values)
+    if _looks_up(variable.binned(50).codes, outcome):
+        return "Its value gives the target almost exactly."
+    if variable.levels is None and not missing.all() and _is_banded(variable.values, outcome):
+        return "Cut into ranges, it gives the target almost exactly."
+    for name, each in singled if missing.any() else ():
+        if _splits(missing, each):
+            return f"Whether it is missing gives whether the target is “{name}” almost exactly."
+    return None
+
+
+def _is_banded(x: np.ndarray, outcome: Outcome) -> bool:
+    """Whether the classes follow one another along `x`, as grades do along a score."""
+    known = ~np.isnan(x)
+    rows = np.bincount(outcome.classes, known)
+    middles = np.bincount(outcome.classes[known], ranks(x[known]), len(rows)) / np.maximum(rows, 1)
+    steps = np.sort(middles[rows > 0])[:-1]
+    return len(steps) > 1 and all(
+        _best_cut(x, outcome.whether(middles[outcome.classes] > step)) is not None for step in steps
+    )
 
 
 def _best_cut(x: np.ndarray, outcome: Outcome) -> float | None:
@@ -140,12 +178,14 @@ def _together(variables: Sequence[Variable], outcome: Outcome) -> Iterator[tuple
     numeric = [v for v in variables if v.column.numeric and len(v.ascending)]
     y, half = outcome.values[:FORMULA_ROWS], outcome.half[:FORMULA_ROWS]
     terms = {v.name: v.values[:FORMULA_ROWS] for v in numeric}
-    if names := _formula(terms, y, half):
+    if outcome.many:
+        y = _numbered(outcome.names)[outcome.classes[:FORMULA_ROWS]]
+    if np.isfinite(y).all() and (names := _formula(terms, y, half)):
         yield names, "adds up to the target almost exactly"
-    if outcome.binary:
-        for a, b in combinations(numeric[:COMPARED], 2):
-            if _compares(a, b, outcome):
-                yield [a.name, b.name], "gives the target almost exactly, by which of the two is larger"
+    for a, b in combinations(numeric[:COMPARED], 2) if outcome.binary else ():
+        if _compares(a, b, outcome):
+            yield [a.name, b.name], "gives the target almost exactly, by which of the two is larger"
+    if outcome.names:
         paired = [(v.name, v.commonest(100, bins=6)) for v in variables[:PAIRED]]
         for (first, p), (second, q) in combinations(paired, 2):
             if _looks_up(p * (q.max() + 1) + q, outcome, PAIR_MISTAKES):
@@ -154,6 +194,11 @@ def _together(variables: Sequence[Variable], outcome: Outcome) -> Iterator[tuple
         logs = {name: np.log(np.where(x > 0, x, np.nan))[above] for name, x in terms.items()}
         if names := _formula(logs, np.log(y[above]), half[above]):
             yield names, "gives the target almost exactly, as a product or a ratio"
+
+
+def _numbered(names: Sequence[str]) -> np.ndarray:
+    """Classes that are whole numbers, such as a count's, may be a sum. Any other is NaN."""
+    return np.array([float(name) if name.removeprefix("-").isdecimal() else np.nan for name in names])
 
 
 def _compares(a: Variable, b: Variable, outcome: Outcome) -> bool:

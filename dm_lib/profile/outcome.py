@@ -1,7 +1,8 @@
 """The target in a sample of rows, and how well a set of bins tells it."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,19 +12,39 @@ from dm_lib.profile.sample import Variable, ranks
 
 SHUFFLED_ROWS = 30_000  # small samples are shuffled more often, up to `MOST_SHUFFLES` times
 MOST_SHUFFLES = 10
+TWO = ("no", "yes")
 
 
 @dataclass(frozen=True)
 class Outcome:
     values: np.ndarray
-    binary: bool
+    names: Sequence[str]  # of the classes, in which `values` are places; none for an amount
     weights: np.ndarray  # how many rows of the table each row stands for
     half: np.ndarray  # True or False at random, and equal for rows that share a key
 
+    @property
+    def binary(self) -> bool:
+        return len(self.names) == 2
+
+    @property
+    def many(self) -> bool:
+        return len(self.names) > 2
+
     @cached_property
     def classes(self) -> np.ndarray:
-        """The two classes, or a numeric target's tenths."""
+        """The classes, or an amount's tenths."""
+        if self.names:
+            return self.values.astype(int)
         return Variable(Column("", "number"), self.values).binned(10).codes
+
+    def whether(self, holds: np.ndarray) -> "Outcome":
+        """The same rows, with two classes."""
+        return replace(self, values=holds.astype(float), names=TWO)
+
+    def against_the_rest(self) -> Iterator[tuple[str, "Outcome"]]:
+        """Each class that the rows have, as one of two."""
+        for place in np.unique(self.classes):
+            yield self.names[place], self.whether(self.classes == place)
 
     @cached_property
     def ranks(self) -> np.ndarray:
@@ -55,7 +76,9 @@ class Outcome:
         return np.asarray(means[cells ^ 1])
 
     def strength(self, codes: np.ndarray) -> float:
-        """On unseen rows: AUC for two classes, or else the share of variance in rank that the bins explain."""
+        """On unseen rows: the AUC, or its mean over many classes; or the variance in rank that is explained."""
+        if self.many:
+            return float(np.mean([each.strength(codes) for _, each in self.against_the_rest()]))
         if not self.binary:
             return float(1 - np.mean((self.crossed(codes, self.ranks) - self.ranks) ** 2) / self.ranks.var())
         placed, positive = ranks(self.crossed(codes, self.values)), self.values == 1

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from dm_lib.profile.kinds import is_birth_date, name_words
 from dm_lib.profile.outcome import Outcome
@@ -22,6 +22,7 @@ class Trend(Struct, frozen=True):
     column: str | None
     early: float
     late: float
+    of: str | None = None  # among many classes, the one whose rate this is
 
 
 def find_trend(variables: Sequence[Variable], outcome: Outcome, positions: np.ndarray) -> Trend | None:
@@ -35,12 +36,16 @@ def find_trend(variables: Sequence[Variable], outcome: Outcome, positions: np.nd
     if dated:
         return max(dated, key=lambda trend: abs(trend.late - trend.early))
     trend, order = _trend(None, positions, outcome), np.argsort(positions)
-    if not trend or _sorted_by_target(outcome.values[order]):
+    if not trend or _sorted_by_target(outcome.values[order], outcome.many):
         return None
     return None if any(_sorted_by(variable, order) for variable in variables) else trend
 
 
 def _trend(column: str | None, times: np.ndarray, outcome: Outcome) -> Trend | None:
+    if outcome.many:
+        found = ((name, _trend(column, times, each)) for name, each in outcome.against_the_rest())
+        trends = [structs.replace(trend, of=name) for name, trend in found if trend]
+        return max(trends, key=lambda trend: abs(trend.late - trend.early), default=None)
     y, weights, known = outcome.values, outcome.weights, ~np.isnan(times)
     first, last = np.quantile(times[known], [0.2, 0.8], weights=weights[known], method="inverted_cdf")
     ends = times <= first, (times > last) if (times > last).any() else (times >= last)
@@ -56,10 +61,13 @@ def _trend(column: str | None, times: np.ndarray, outcome: Outcome) -> Trend | N
     return Trend(column, early, late) if abs(late - early) >= SHIFT * y.std() else None
 
 
-def _sorted_by_target(y: np.ndarray) -> bool:
+def _sorted_by_target(y: np.ndarray, unordered: bool) -> bool:
     """Whether the target almost never steps one way, as in a sorted file or a few appended ones."""
     steps = np.diff(y)
-    by_chance = len(y) * (1 - ((np.unique(y, return_counts=True)[1] / len(y)) ** 2).sum()) / 2
+    sizes = np.unique(y, return_counts=True)[1]
+    by_chance = len(y) * (1 - ((sizes / len(y)) ** 2).sum()) / 2
+    if unordered:  # classes can be sorted in any order, which takes a step for each
+        return bool((steps != 0).sum() - len(sizes) < 0.04 * by_chance)
     return bool(min((steps > 0).sum(), (steps < 0).sum()) <= 0.02 * by_chance)
 
 

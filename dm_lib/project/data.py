@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dm_lib.core.db import Db, connect
 from dm_lib.core.errors import UserError
@@ -13,16 +14,19 @@ from dm_lib.core.table import OUTCOME, Column, Relation, Table, fold
 from dm_lib.core.words import listing
 from dm_lib.evaluate.economics import Economics
 from dm_lib.evaluate.predictions import Predictions, with_values
-from dm_lib.learn.split import TRAINING, SplitSettings, make_split, with_split
-from dm_lib.model.targets import Aim, task_of
+from dm_lib.learn.split import TRAINING, SplitSettings, make_split, row_weight, with_split
+from dm_lib.learn.supplied import stacked
+from dm_lib.learn.survey import study_task
+from dm_lib.model.targets import Aim, aim_of, holds_numbers, task_of
 from dm_lib.model.task import Task
 from dm_lib.prepare.population import population_of
 from dm_lib.prepare.preview import write_sample
 from dm_lib.prepare.tables.outcome import Outcome
 from dm_lib.profile.describe import profile
+from dm_lib.profile.keys import likely_key
 from dm_lib.profile.rules import Rule, check_rules
-from dm_lib.profile.summary import ColumnProfile, Profile
-from dm_lib.profile.target import TargetStudy, study_target
+from dm_lib.profile.summary import Profile
+from dm_lib.profile.target import TargetStudy
 from dm_lib.project.building import Building
 from dm_lib.project.business import Business
 from dm_lib.project.tables import Tables
@@ -46,8 +50,9 @@ class Choice(Struct, frozen=True):
     def behind(cls, design: Design) -> "Choice":
         population = design.population.formula if design.population else ""
         task = design.task
-        aim: Aim = "classification" if task.classes else "regression"
-        return cls(design.name, task.target, task.positive, design.key, design.settings, population, aim)
+        return cls(
+            design.name, task.target, task.positive, design.key, design.settings, population, aim_of(task)
+        )
 
 
 class Data:
@@ -68,11 +73,11 @@ class Data:
         """Why the design no longer describes the data, if so."""
         if not self.design:
             return None
-        latest = self._tables.source(self.design.body.name)
-        newer = self._building.outdated(latest.body) or [latest.body.name] * (
-            latest.id != self.design.body.source
-        )
-        return f"There is a newer version of {listing(newer)}." if newer else None
+        newer: list[str] = []
+        for used in filter(None, (self.design.body.source, self.design.body.test_source)):
+            latest = self._tables.source(self._catalog.get(Source, used).body.name)
+            newer += self._building.outdated(latest.body) or [latest.body.name] * (latest.id != used)
+        return f"There is a newer version of {listing(dict.fromkeys(newer))}." if newer else None
 
     def design_of(self, table: str) -> Design | None:
         """The design, if its target is in this table."""
@@ -90,15 +95,17 @@ class Data:
         return SplitSettings(time=outcome.cutoff, window=outcome.days) if several else SplitSettings()
 
     def likely_key(self, table: str, besides: Sequence[str] = ()) -> str | None:
-        """The first identifier that most rows have; or else text that repeats as evenly as a key would."""
         described, taken = self._tables.profile(table), {fold(name) for name in besides}
-        columns = (
-            [c for c in described.columns if fold(c.name) not in taken and c.present > c.missing]
-            if described
-            else []
-        )
-        identifiers = [column for column in columns if column.kind == "identifier"]
-        return next((column.name for column in (*identifiers, *filter(_repeats_like_a_key, columns))), None)
+        return likely_key(c for c in (described.columns if described else ()) if fold(c.name) not in taken)
+
+    def completed(self, choice: Choice, keep: Sequence[str] = ()) -> Choice:
+        """With the likely key and time column, where it names none. Those in `keep` are meant as predictors."""
+        self._tables.describe(choice.table)
+        settings, dated = choice.settings, self.likely_settings(choice.table)
+        if dated.time and not settings.time and settings.pick == "at random":
+            settings = replace(settings, time=dated.time, window=dated.window)
+        taken = [*filter(None, (choice.target, settings.time, settings.weight)), *keep]
+        return replace(choice, key=choice.key or self.likely_key(choice.table, taken), settings=settings)
 
     def likely_target(self, table: str) -> str | None:
         """The last column of a profiled table that has two values, however they are spelled."""
@@ -108,9 +115,13 @@ class Data:
                 return column.name
         return None
 
-    def task_for(self, table: str, target: str) -> Task:
-        """The task that choosing this target would give by default."""
-        return _task(self._tables.table(table), target)
+    def task_for(self, table: str, target: str, aim: Aim | None = None) -> Task:
+        """The task that choosing this target would give."""
+        return _task(self._tables.table(table), target, aim)
+
+    def is_numeric(self, table: str, target: str) -> bool:
+        """Whether the column can be predicted as an amount."""
+        return _is_numeric(self._tables.table(table), target)
 
     def findings(self, table: str) -> list[Finding]:
         """What import, the profile and the user's rules say of a table, and the study if the target is in it."""
@@ -123,41 +134,44 @@ class Data:
 
     def choose_target(self, choice: Choice, progress: Progress = silent) -> Entry[Design]:
         """Split the latest version of the table, and study the target on the training side."""
-        source = self._tables.source(choice.table)
-        if source.body.build and self._building.outdated(source.body):
-            source = self._building.build(choice.table, source.body.build.dataset)
+        source, test = self._current(choice.table), None
         table, settings = self._files.table(source.body.table), choice.settings
+        if settings.test_table:
+            test = self._current(settings.test_table)
+            settings = replace(settings, test_table=test.body.name)
+            if test.id == source.id:
+                raise UserError(f"“{test.body.name}” cannot be its own test table. Choose another, or none.")
+        if settings.weight:
+            settings = replace(settings, weight=table.column(settings.weight).name)
         with connect() as db, self._files.scratch() as folder:
             progress(0, "Setting the holdout aside")
             task = task_of(db, table, choice.target, choice.positive, choice.aim)
             key = choice.key and table.column(choice.key).name
-            if key == task.target:
-                raise UserError(
-                    f"“{key}” cannot be both the target and the key. Choose another key, or none."
-                )
             population = population_of(choice.population, table, task.target)
             # The same choices give the same split, so models that were trained on it stay comparable.
-            chosen = (source.id, task, key, population, settings)
+            chosen = (source.id, test and test.id, task, key, population, settings)
             if (known := self.design) and _choices(known.body) == chosen:
                 return known
 
-            counts = make_split(db, table, task, key, population, settings, folder / "split.parquet")
+            stored, start = source.body.table, table.rows if test else None
+            if test:
+                given = self._files.table(test.body.table)
+                table = stacked(db, table, given, test.body.name, folder / "stacked.parquet")
+            counts = make_split(db, table, task, key, population, settings, folder / "split.parquet", start)
+            if test:
+                table = self._files.table(stored := self._files.keep_table("designs", table))
             split_file = self._files.keep("designs", folder / "split.parquet")
             # What follows reads the rows many times, and the join with the split runs on one core.
             joined = with_split(table, self._files.path(split_file)).where(TRAINING)
             db.run(f"CREATE TEMP TABLE training AS FROM {joined.sql}")
             training = Relation("training", table.columns)
-            described, study = _study(
-                db,
-                _without(training, task.target, key, *self.outcomes(source.id)),
-                task,
-                part(progress, 0.2, 1),
-            )
+            studied = _without(training, task.target, key, settings.weight, *self.outcomes(source.id))
+            described, study = _study(db, studied, task, row_weight(table, settings), part(progress, 0.2, 1))
             sample = self._files.keep_table("designs", write_sample(db, training, folder / "sample.parquet"))
         design = Design(
             source=source.id,
             name=source.body.name,
-            table=source.body.table,
+            table=stored,
             task=task,
             key=key,
             population=population,
@@ -167,8 +181,16 @@ class Data:
             profile_file=self._files.save("designs", described),
             study_file=self._files.save("designs", study),
             sample=sample,
+            test_source=test.id if test else None,
         )
         return self._catalog.add(design)
+
+    def _current(self, name: str) -> Entry[Source]:
+        """A built table is built again if what it reads has changed."""
+        source = self._tables.source(name)
+        if source.body.build and self._building.outdated(source.body):
+            return self._building.build(name, source.body.build.dataset)
+        return source
 
     def sample(self, design: Design) -> Relation:
         """A few of the training rows, for previews."""
@@ -193,8 +215,9 @@ class Data:
             return economics.value
         if not self.design:
             return None
-        rows = self.rows(self.design.body)
-        return _average(rows.where(f"{TRAINING} AND {OUTCOME} = 1"), economics.value_in(rows))
+        design = self.design.body
+        rows, weight = self.rows(design).where(TRAINING), row_weight(self.rows(design), design.settings)
+        return _average(rows, economics.value_in(rows), f"{weight} * {design.task.hit(OUTCOME)}")
 
     def valued(self, design: Design, predictions: Predictions) -> Predictions:
         """With each row's own value, if the economics take that from a column."""
@@ -213,9 +236,15 @@ class Data:
 
 # These are safe to remember between clicks, since a relation names immutable files.
 @lru_cache(maxsize=16)
-def _task(table: Table, target: str) -> Task:
+def _task(table: Table, target: str, aim: Aim | None) -> Task:
     with connect() as db:
-        return task_of(db, table, target)
+        return task_of(db, table, target, aim=aim)
+
+
+@lru_cache(maxsize=16)
+def _is_numeric(table: Table, target: str) -> bool:
+    with connect() as db:
+        return holds_numbers(db, table, table.column(target))
 
 
 @lru_cache(maxsize=16)
@@ -225,20 +254,14 @@ def _broken(table: Table, rules: tuple[Rule, ...]) -> tuple[Finding, ...]:
 
 
 @lru_cache(maxsize=16)
-def _average(rows: Relation, column: Column) -> float:
+def _average(rows: Relation, column: Column, weight: str) -> float:
+    mean = f"sum({column.sql}::DOUBLE * {weight}) / nullif(sum({weight}), 0)"
     with connect() as db:
-        return float(db.value(f"SELECT coalesce(avg({column.sql}), 0) FROM {rows.sql}"))
-
-
-def _repeats_like_a_key(column: ColumnProfile) -> bool:
-    """Hundreds of values with a few rows each, and none much commoner, as a customer has in snapshots."""
-    if column.type != "text" or column.kind != "nominal" or column.distinct < 200 or not column.frequent:
-        return False
-    return column.frequent[0].rows <= min(60, 1.5 * column.present / column.distinct)
+        return float(db.value(f"SELECT coalesce({mean}, 0) FROM {rows.sql} WHERE {column.sql} IS NOT NULL"))
 
 
 def _choices(design: Design) -> tuple[object, ...]:
-    return design.source, design.task, design.key, design.population, design.settings
+    return design.source, design.test_source, design.task, design.key, design.population, design.settings
 
 
 def _without(relation: Relation, *names: str | None) -> Relation:
@@ -246,10 +269,10 @@ def _without(relation: Relation, *names: str | None) -> Relation:
     return Relation(relation.sql, tuple(column for column in relation.columns if column not in dropped))
 
 
-def _study(db: Db, training: Relation, task: Task, progress: Progress) -> tuple[Profile, TargetStudy]:
+def _study(
+    db: Db, training: Relation, task: Task, weight: str, progress: Progress
+) -> tuple[Profile, TargetStudy]:
     if not training.columns:
         raise UserError("The table has nothing but the target and the key. Add columns to predict from.")
     described = profile(db, training, part(progress, 0, 0.6))
-    return described, study_target(
-        db, training, described, binary=len(task.classes) == 2, progress=part(progress, 0.6, 1)
-    )
+    return described, study_task(db, training, described, task, weight, part(progress, 0.6, 1))

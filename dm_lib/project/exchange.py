@@ -10,8 +10,9 @@ from dm_lib.core.db import connect
 from dm_lib.core.errors import UserError
 from dm_lib.core.output import write_rows
 from dm_lib.core.progress import Progress, part, silent
-from dm_lib.core.table import FOLD, Column, Relation, unique_names
-from dm_lib.learn.split import TRAINING
+from dm_lib.core.table import OUTCOME, Column, Relation, unique_names
+from dm_lib.learn.split import HELD_OUT, TRAINING, row_weight
+from dm_lib.model.targets import aim_of
 from dm_lib.prepare.export import Layout, laid_out, new_rows, training_rows
 from dm_lib.prepare.population import eligible
 from dm_lib.prepare.recipe import fit_recipe
@@ -29,6 +30,7 @@ def recipe_file(project: Project, recipe: Recipe) -> RecipeFile:
         format=1,
         tables={each.name: each.dataset for each in reversed(list(family)) if each.dataset},
         target=design.task.target,
+        task=aim_of(design.task),
         positive=design.task.positive,
         key=design.key,
         population=Choice.behind(design).population,
@@ -60,7 +62,7 @@ def load_recipe(project: Project, recipe: RecipeFile, progress: Progress = silen
         Choice.behind(own) if own else Choice(table, target, settings=project.data.likely_settings(table))
     )
     if recipe.target:
-        choice = replace(choice, target=target, positive=recipe.positive, key=recipe.key)
+        choice = replace(choice, target=target, aim=recipe.task, positive=recipe.positive, key=recipe.key)
     if recipe.population is not None:
         choice = replace(choice, population=recipe.population)
     project.data.choose_target(choice, part(progress, 0.5, 1))
@@ -81,7 +83,9 @@ def export(project: Project, out: Path, layout: Layout, training_only: bool) -> 
     """
     design = project.data.require_design().body
     rows, extra = project.data.rows(design), beside(project, design)
-    partition = f"CASE WHEN {TRAINING} THEN 'training' WHEN {FOLD} < 0 THEN 'holdout' ELSE 'no outcome' END"
+    partition = f"""CASE WHEN {TRAINING} THEN 'training' WHEN {HELD_OUT} THEN 'holdout'
+        WHEN {OUTCOME} IS NULL THEN 'no outcome' WHEN {row_weight(rows, design.settings)} = 0 THEN 'zero weight'
+        ELSE 'outcome window' END"""
     marked = f"(SELECT *, {partition} AS {sql.name(extra[-1].name)} FROM {rows.sql})"
     rows = Relation(marked, (*rows.columns, extra[-1])).where(eligible(design.population, rows))
     with connect() as db:
@@ -89,7 +93,7 @@ def export(project: Project, out: Path, layout: Layout, training_only: bool) -> 
         rows = Relation("everyone", rows.columns)
         training = rows.where(TRAINING)
         predictors = Relation(training.sql, project.preparation.predictors(design).columns)
-        prepared = fit_recipe(db, project.preparation.steps, predictors)
+        prepared = fit_recipe(db, project.preparation.steps, predictors, classes=design.task.classes)
         result = training_rows(prepared, training, extra, sampled=training_only)
         if not training_only:
             others = new_rows(prepared, rows.where(f"NOT coalesce({TRAINING}, false)"), extra)

@@ -86,6 +86,7 @@ class Preparation:
             name for step in self.steps if isinstance(step, Exclude) and step.enabled for name in step.columns
         ]
         special = {self.realised_column: "value", design.settings.time: "time", design.key: "key"}
+        special[design.settings.weight] = "weight"
         special |= dict.fromkeys(self._data.outcomes(design.source), "outcome")
         roles = dict.fromkeys(self.predictors(design).names, "input") | dict.fromkeys(excluded, "excluded")
         return roles | {name: role for name, role in special.items() if name} | {design.task.target: "target"}
@@ -118,12 +119,12 @@ class Preparation:
         return found
 
     def preview(self, steps: Sequence[AnyStep]) -> Preview:
-        return _preview(tuple(steps), self._sample())
+        return _preview(tuple(steps), *self._sample())
 
     def distributions(
         self, steps: Sequence[AnyStep], before: str | None, after: str | None
     ) -> list[Distribution | None]:
-        return _distributions(tuple(steps), self._sample(), before, after)
+        return _distributions(tuple(steps), *self._sample(), before, after)
 
     def check(self, steps: Sequence[AnyStep]) -> None:
         """Refuse typed steps that cannot be fitted, or that name a column which is nowhere."""
@@ -177,9 +178,10 @@ class Preparation:
                 recipe = self.recipe.body
                 records.append(replace(recipe, steps=inserted(recipe.steps, _not_known(column))))
 
-    def _sample(self) -> Relation:
+    def _sample(self) -> tuple[Relation, tuple[str, ...]]:
+        """The rows of a preview, and the classes of their outcome."""
         design = self._data.require_design().body
-        return Relation(self._data.sample(design).sql, self.predictors(design).columns)
+        return Relation(self._data.sample(design).sql, self.predictors(design).columns), design.task.classes
 
 
 def _not_known(column: str) -> Exclude:

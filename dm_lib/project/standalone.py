@@ -10,10 +10,11 @@ from dm_lib.core.db import Db, connect
 from dm_lib.core.errors import UserError
 from dm_lib.core.output import check_destination, write_rows
 from dm_lib.core.progress import Progress, part, silent
-from dm_lib.core.table import DRAW, OUTCOME, ROW, Column, Relation
+from dm_lib.core.table import DRAW, OUTCOME, ROW, Relation
 from dm_lib.ingest.options import ReadOptions
 from dm_lib.ingest.read import open_file
-from dm_lib.model.targets import two_classes
+from dm_lib.model.targets import task_of
+from dm_lib.model.task import Task
 from dm_lib.prepare.dataset import assemble
 from dm_lib.prepare.export import is_sampled, laid_out, training_rows
 from dm_lib.prepare.population import eligible, population_of
@@ -49,10 +50,11 @@ def prepare_file(
 
         rows = table(next(reversed(recipe.tables))) if recipe.tables else given
         beside = [rows.column(name) for name in (recipe.key, recipe.target) if name]
-        rows = _as_training(db, recipe, rows, beside)
+        task = task_of(db, rows, recipe.target, recipe.positive, recipe.task) if recipe.target else None
+        rows = _as_training(db, recipe, rows, task)
         progress(0.4, "Fitting the recipe")
         predictors = Relation(rows.sql, tuple(column for column in rows.columns if column not in beside))
-        prepared = fit_recipe(db, recipe.steps, predictors, has_target=bool(recipe.target))
+        prepared = fit_recipe(db, recipe.steps, predictors, bool(task), task.classes if task else ())
         refuse_mistyped(recipe.steps, (step.unknown for step in prepared.steps), rows)
         progress(0.7, "Writing the rows")
         result = training_rows(prepared, rows, beside, sampled=True)
@@ -62,11 +64,12 @@ def prepare_file(
     return written, len(result.columns)
 
 
-def _as_training(db: Db, recipe: RecipeFile, rows: Relation, beside: list[Column]) -> Relation:
+def _as_training(db: Db, recipe: RecipeFile, rows: Relation, task: Task | None) -> Relation:
     """The eligible rows that have an outcome, with the working columns that steps expect."""
-    target = beside[-1].name if recipe.target else None
-    outcome = two_classes(db, rows, target, recipe.positive).outcome(rows) if target else "0::DOUBLE"
-    identity = f"coalesce({sql.name(beside[0].name)}::VARCHAR, {ROW}::VARCHAR)" if recipe.key else ROW
+    target, outcome = (task.target, task.outcome(rows)) if task else (None, "0::DOUBLE")
+    identity = ROW
+    if recipe.key:
+        identity = f"coalesce({sql.name(rows.column(recipe.key).name)}::VARCHAR, {ROW}::VARCHAR)"
     working = f"{outcome} AS {OUTCOME}, (hash({identity}) >> 32)::BIGINT AS {DRAW}"
     wanted = (
         f"{eligible(population_of(recipe.population or '', rows, target), rows)} AND {OUTCOME} IS NOT NULL"

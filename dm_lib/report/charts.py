@@ -209,12 +209,38 @@ def rates(bins: Sequence[Bin], title: str, measure: str, mean: float, *, share: 
     return alt.LayerChart(layer=[each, line.encode(x="mean:Q")])
 
 
+def mixes(bins: Sequence[Bin], title: str, target: str, classes: Sequence[str]) -> alt.Chart:
+    """The classes' shares of each bin: stacked, or as shaded tiles if there are more classes than colours."""
+    fields, labels = "x y label label2 share", [b.label for b in bins]
+    rows = [
+        (k, n, b.label, classes[k], share) for n, b in enumerate(bins) for k, share in enumerate(b.shares)
+    ]
+    tips = _tips(label="Values", label2="Class", share="Share")
+    if len(classes) > len(palette.SERIES):
+        shade = alt.Scale(range=[_tint(palette.MAIN, 0.03), _tint(palette.MAIN, 1)], interpolate="rgb")
+        colour = alt.Color("share:Q", title="Share", scale=shade, legend=alt.Legend(format="%"))
+        return _tiles(fields, rows, classes, labels, title, target).encode(color=colour, tooltip=tips)
+    legend = alt.Legend(labelExpr=_lookup(classes), labelLimit=200)
+    return _chart("bar", fields, rows, max(_height(bins), _height(classes))).encode(
+        x=alt.X("share:Q", title="Share of rows", axis=_amounts(share=True), scale=alt.Scale(domain=[0, 1])),
+        y=alt.Y("y:O", title=title, axis=_names(labels)),
+        order="x:Q",
+        color=alt.Color("x:N", title=target, scale=alt.Scale(range=palette.SERIES), legend=legend),
+        tooltip=tips,
+    )
+
+
 def _tiles(
-    fields: str, rows: Iterable[Sequence[object]], across: Sequence[str], down: Sequence[str], title: str
+    fields: str,
+    rows: Iterable[Sequence[object]],
+    across: Sequence[str],
+    down: Sequence[str],
+    title: str,
+    foot: str = "Column",
 ) -> alt.Chart:
     gaps = alt.Scale(paddingInner=0.08)
     return _chart("rect", fields, rows, _height(down)).encode(
-        x=alt.X("x:O", title="Column", scale=gaps, axis=_names(across, labelAngle=-45)),
+        x=alt.X("x:O", title=foot, scale=gaps, axis=_names(across, labelAngle=-45)),
         y=alt.Y("y:O", title=title, scale=gaps, axis=_names(down)),
     )
 

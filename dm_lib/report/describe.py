@@ -31,6 +31,7 @@ from dm_lib.report.section import (
 ALIKE = 3  # findings of one code and severity that are shown in full
 SPARK_LEVELS = 12
 CHARTED_PREDICTORS = 15
+LONG_TAIL = 1  # skew
 
 
 def describe_section(
@@ -119,9 +120,11 @@ def target_section(study: TargetStudy, target: str, positive: str | None) -> Sec
     title = "The target and its predictors"
     if study.mean is None:
         return Section(title, [Answer(f"No training row has a value of “{target}”.", "bad")])
-    mean = percent(study.mean) if study.binary else number(study.mean)
-    state = f"is “{positive}” in {mean} of" if study.binary else f"averages {mean} over"
-    answer = f"“{target}” {state} {count(study.rows, 'training row')}."
+    mean = percent(study.mean) if study.of_classes else number(study.mean)
+    state = f"is “{positive}” in {mean} of" if study.of_classes else f"averages {mean} over"
+    if study.shares:
+        state = f"has {len(study.shares)} classes, and {state}"
+    answer = f"“{target}” {state} {count(study.rows, 'training row')}{', by weight' * study.weighted}."
     leaks = [leak.column for leak in study.leaks]
     useful = [p for p in study.predictors if p.column not in leaks and p.information > 0.001 * study.entropy]
     if useful:
@@ -129,6 +132,11 @@ def target_section(study: TargetStudy, target: str, positive: str | None) -> Sec
     if leaks:
         answer += f" It is given away by {listing(leaks)}."
     blocks: list[Block] = [Answer(answer, "warning" if leaks or study.dominant else "neutral")]
+    if study.shares:
+        bars = charts.bars([(b.label, b.rate) for b in study.shares], target, "Share of rows", share=True)
+        blocks.append(Chart("Classes", bars))
+    if study.spread:
+        blocks += _spread(study.spread, target, study.weighted)
     if study.findings:
         blocks.append(Findings(list(_condensed(study.findings))))
     if useful:
@@ -137,15 +145,33 @@ def target_section(study: TargetStudy, target: str, positive: str | None) -> Sec
         caption = "What each column tells by itself, beyond chance." + " Leaks are left out." * bool(leaks)
         blocks.append(Chart("Strongest predictors", chart, caption))
     if study.predictors:
-        blocks.append(_predictors(study))
+        blocks.append(_predictors(study, positive))
     if study.sampled < study.rows:
         blocks.append(Text(f"Estimated from a random sample of {count(study.sampled, 'row')}.", quiet=True))
     return Section(title, blocks)
 
 
-def _predictors(study: TargetStudy) -> Grid:
-    measure = "rate" if study.binary else "mean"
-    style: Style = "percent" if study.binary else "number"
+def _spread(column: ColumnProfile, target: str, weighted: bool) -> list[Block]:
+    from dm_lib.report import charts
+
+    wanted = ("Minimum", "Median", "Maximum", "Deviation", "Skew")
+    facts = {figure.label: figure for figure in statistics(column)}
+    blocks: list[Block] = [Figures([facts[label] for label in wanted if label in facts])]
+    notes = [left_out(column), "Each row counts once here, whatever its weight." * weighted]
+    if abs(column.skew or 0) >= LONG_TAIL:
+        side = "high" if (column.skew or 0) > 0 else "low"
+        notes.insert(
+            0, f"It has a long tail of {side} values, which will weigh far more in RMSE than in MAE."
+        )
+    if column.histogram:
+        caption = " ".join(filter(None, notes))
+        blocks.append(Chart("Distribution", charts.histogram(column.histogram, target), caption))
+    return blocks
+
+
+def _predictors(study: TargetStudy, positive: str | None) -> Grid:
+    measure = "rate" if study.of_classes else "mean"
+    style: Style = "percent" if study.of_classes else "number"
     remarks = dict.fromkeys(study.dominant, "dominant") | {leak.column: "leak" for leak in study.leaks}
 
     def row(p: Predictor) -> list[object]:
@@ -162,7 +188,8 @@ def _predictors(study: TargetStudy) -> Grid:
         Heading(f"Highest {measure}", style),
         Heading("Remark"),
     ]
-    return Grid(headings, [row(predictor) for predictor in study.predictors], "Predictors")
+    title = f"Predictors, with the rate of “{positive}”" if study.shares else "Predictors"
+    return Grid(headings, [row(predictor) for predictor in study.predictors], title)
 
 
 def _condensed(findings: Sequence[Finding]) -> Iterator[Finding]:

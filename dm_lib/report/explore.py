@@ -47,18 +47,25 @@ def predictor_section(study: TargetStudy, column: str, target: str, positive: st
     predictor = next((p for p in study.predictors if p.column == column), None)
     if predictor is None or study.mean is None:
         raise unknown("predictor", column, (p.column for p in study.predictors))
-    style: Style = "percent" if study.binary else "number"
-    measure = f"Share where {target} is {positive}" if study.binary else f"Mean of {target}"
+    style: Style = "percent" if study.of_classes else "number"
+    measure = f"Share where {target} is {positive}" if study.of_classes else f"Mean of {target}"
     bins = study.solid_bins(predictor)
     answer = _extremes(measure, [(b.label, b.rate) for b in bins], style)
-    caption = f"The dashed line is all training rows: {cell_text(study.mean, style)}."
+    if study.shares:
+        names = [each.label for each in study.shares]
+        chart = Chart(f"Classes of {target}", charts.mixes(predictor.bins, column, target, names))
+        headings = [Heading(f"Share of {name}", style) for name in names]
+    else:
+        caption = f"The dashed line is all training rows: {cell_text(study.mean, style)}."
+        chart = Chart(
+            measure, charts.rates(predictor.bins, column, measure, study.mean, share=study.binary), caption
+        )
+        headings = [Heading(measure, style)]
     if study.sampled < study.rows:
-        caption += f" Estimated from a random sample of {count(study.sampled, 'row')}."
-    chart = charts.rates(predictor.bins, column, measure, study.mean, share=study.binary)
-    grid = Grid(
-        [Heading(column), _ROWS, Heading(measure, style)], [(b.label, b.rows, b.rate) for b in predictor.bins]
-    )
-    return Section(f"{target} by {column}", [answer, Chart(measure, chart, caption), grid])
+        sampled = f"Estimated from a random sample of {count(study.sampled, 'row')}."
+        chart = replace(chart, caption=f"{chart.caption} {sampled}".strip())
+    rows = [(b.label, b.rows, *(b.shares or [b.rate])) for b in predictor.bins]
+    return Section(f"{target} by {column}", [answer, chart, Grid([Heading(column), _ROWS, *headings], rows)])
 
 
 def _extremes(measure: str, values: list[tuple[str, float | None]], style: Style) -> Answer:

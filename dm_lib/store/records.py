@@ -84,6 +84,8 @@ class Design(Struct, frozen=True, kw_only=True, tag="design"):
     profile_file: str
     study_file: str
     sample: StoredTable
+    test_source: int | None = None
+    """The supplied test table, whose rows `table` holds after those of `source`."""
 
 
 class Recipe(Struct, frozen=True, tag="recipe"):

@@ -13,9 +13,7 @@ def render(project: Project) -> None:
         return
     sources = project.tables.sources
     if not sources:
-        st.info(
-            "Load a file to begin: one row for each customer, with a column that holds the yes/no outcome."
-        )
+        st.info("Load a file to begin: one row for each customer, with a column that holds what to predict.")
         load.render(project, None)
         return
 

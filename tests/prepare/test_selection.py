@@ -161,7 +161,7 @@ def test_the_quick_model_matches_scikit_learn_and_never_sees_what_it_tests():
         assert quick.Fold.of(codes, y, part, held).auc() == pytest.approx(
             roc_auc_score(y[tested], guess), abs=1e-3
         )
-    assert quick.CrossValidation(codes, y, part).score(range(4)) == pytest.approx(
+    assert quick.CrossValidation(codes, y[None], part).score(range(4)) == pytest.approx(
         1 - errors / variance, abs=1e-3
     )
 

@@ -44,4 +44,4 @@ def study(db, table, target, positive=None, key=ROW):
     )
     predictors = tuple(column for column in table.columns if column.name != target)
     relation = Relation(f"(SELECT *, {working} FROM {table.sql})", predictors)
-    return study_target(db, relation, profile(db, table), binary=positive is not None)
+    return study_target(db, relation, profile(db, table), () if positive is None else ("no", "yes"))

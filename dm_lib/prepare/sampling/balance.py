@@ -24,7 +24,16 @@ class Balance(Sampling, frozen=True, tag="balance"):
         Literal["under-sample", "over-sample"],
         Param("Method", "Under-sampling drops rows of the common class. Over-sampling repeats the rare."),
     ] = "under-sample"
-    share: Annotated[float, Param("Share of the rarer class", "", 0.001, 0.5, share=True)] = 0.5
+    share: Annotated[
+        float,
+        Param(
+            "Share of the rarer class",
+            "Of many classes: the rarest’s, beside the commonest alone.",
+            0.001,
+            0.5,
+            share=True,
+        ),
+    ] = 0.5
 
     def describe(self) -> str:
         return f"{self.method.capitalize()} until the rarer class is {percent(self.share)} of the rows"
@@ -32,20 +41,24 @@ class Balance(Sampling, frozen=True, tag="balance"):
     def fit(self, training: Training) -> Fit:
         training.need_target()
         pool = shuffle(training, self.seed)
-        rare, common = sorted((np.flatnonzero(pool.outcome == value) for value in (1, 0)), key=len)
-        if not (pool.binary and len(rare)):
+        if not pool.names:
+            raise UserError("The target is an amount, which has no classes to balance. Remove this step.")
+        classes = [np.flatnonzero(pool.outcome == place) for place in np.unique(pool.outcome)[::-1]]
+        if len(classes) < 2:
             raise UserError("The training rows do not hold two classes to balance. Remove this step.")
-        before = len(rare) / pool.total
-        if before >= self.share:
-            return Fit(learned={ROWS: f"The rarer class is already {percent(before)}, so every row stays"})
+        classes.sort(key=len)
+        fewest, most = len(classes[0]), len(classes[-1])
+        rarer, before = "rarest" if pool.many else "rarer", percent(fewest / pool.total)
+        if fewest / (fewest + most) >= self.share:
+            return Fit(learned={ROWS: f"The {rarer} class is already {before}, so every row stays"})
         odds = self.share / (1 - self.share)
         if self.method == "under-sample":
-            common = common[: share_of(len(rare), 1 / odds)]
+            classes = [rows[: share_of(fewest, 1 / odds)] for rows in classes]
         else:
-            rare = np.resize(rare, share_of(len(common), odds))
-        chosen = np.concatenate([rare, common])
+            classes = [np.resize(rows, max(len(rows), share_of(most, odds))) for rows in classes]
+        chosen = np.concatenate(classes)
         said = (
-            f"The rarer class went from {percent(before)} of {count(pool.total, 'row')} "
-            f"to {percent(len(rare) / len(chosen))} of {len(chosen):,}"
+            f"The {rarer} class went from {before} of {count(pool.total, 'row')} "
+            f"to {percent(len(classes[0]) / len(chosen))} of {len(chosen):,}"
         )
         return Fit(learned={ROWS: said}, keep=keeping(training, pool, chosen))

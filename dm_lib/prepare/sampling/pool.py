@@ -14,6 +14,7 @@ from dm_lib.profile.sample import Variable, fetch
 
 # One step of a Lehmer generator, so that a lot follows neither DRAW's order nor its remainders.
 _PRIME, _MULTIPLIER = 2**31 - 1, 1_583_458_089
+MOST_TARGETS = 10
 
 
 @dataclass(frozen=True)
@@ -25,13 +26,33 @@ class Pool:
     outcome: np.ndarray
     lots: np.ndarray  # random integers, equal for copies and for rows that share a key
     total: int  # how many training rows there are
+    classes: Sequence[str]
 
     def __len__(self) -> int:
         return len(self.rows)
 
     @property
+    def many(self) -> bool:
+        return len(self.classes) > 2
+
+    @property
     def binary(self) -> bool:
-        return bool(np.isin(self.outcome, (0, 1)).all())
+        return not self.many and bool(np.isin(self.outcome, (0, 1)).all())
+
+    @property
+    def names(self) -> Sequence[str]:
+        """Of the classes; none for an amount."""
+        return self.classes or (("Negative class", "Positive class") if self.binary else ())
+
+    @property
+    def targets(self) -> np.ndarray:
+        """The outcome as rows of amounts: itself, or a 0/1 row for each of the commonest of many classes."""
+        if not self.many:
+            return self.outcome[None]
+        places, rows = np.unique(self.outcome, return_counts=True)
+        return np.asarray(
+            self.outcome == places[np.argsort(-rows, kind="stable")[:MOST_TARGETS], None], float
+        )
 
 
 def shuffle(
@@ -42,16 +63,12 @@ def shuffle(
     *,
     even: bool = False,
 ) -> Pool:
-    """The rows, or a random `most` of them. With `even`, those come from two classes as evenly as can be."""
+    """The rows, or a random `most` of them. With `even`, those come from the classes as evenly as can be."""
     source = training.rows.sql
-    total, positives, negatives = training.db.row(
-        f"SELECT count(*), count_if({OUTCOME} = 1), count_if({OUTCOME} = 0) FROM {source}"
-    )
+    total = training.db.value(f"SELECT count(*) FROM {source}")
     lot = f"(({DRAW} % {_PRIME} + {seed}) * {_MULTIPLIER} % {_PRIME})"
     if most is not None and most < total:
-        place = lot
-        if even and positives + negatives == total:
-            place = f"{lot} * CASE WHEN {OUTCOME} = 1 THEN {positives} ELSE {negatives} END"
+        place = f"{lot} * {_class_size(training)}" if even else lot
         # Finding the last place first spares sorting every column of every row.
         last = training.db.value(f"SELECT {place} FROM {source} ORDER BY 1 LIMIT 1 OFFSET {most - 1}")
         source = training.rows.where(f"{place} <= {last}").sql
@@ -61,7 +78,17 @@ def shuffle(
     )
     order = np.random.default_rng(seed).permutation(np.lexsort((rows, lots)))[:most]
     variables = [_reordered(variable, order) for variable in variables]
-    return Pool(variables, rows[order].astype(int), outcome[order], lots[order].astype(int), total)
+    return Pool(
+        variables, rows[order].astype(int), outcome[order], lots[order].astype(int), total, training.classes
+    )
+
+
+def _class_size(training: Training) -> str:
+    """SQL for how many rows are in a row's class, or 1 if the target is an amount."""
+    places = range(len(training.classes) or 2)
+    counted = ", ".join(f"count_if({OUTCOME} = {place})" for place in places)
+    total, *sizes = training.db.row(f"SELECT count(*), {counted} FROM {training.rows.sql}")
+    return f"{sizes}[{OUTCOME}::INT + 1]" if sum(sizes) == total else "1"
 
 
 def _matched(column: Column) -> str:

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 
+from dm_lib.core.errors import UserError
 from dm_lib.core.params import Param
 from dm_lib.core.words import count, number, percent
 from dm_lib.prepare.sampling.base import MOST_ROWS, ROWS, Sampling
@@ -107,6 +108,10 @@ class ProgressiveSample(Sampling, frozen=True, tag="progressive sample"):
         else:
             training.need_target()
             pool = shuffle(training, self.seed)
+            if pool.many:
+                raise UserError(
+                    f"A target of many classes has no {self.watch}. Name a column, or watch the quick model."
+                )
         values = pool.variables[0].values if self.column else pool.outcome
         classes = not self.column and pool.binary
         scale = np.abs(np.nan_to_num(values)).max() or 1  # or squares could overflow
@@ -124,18 +129,26 @@ class ProgressiveSample(Sampling, frozen=True, tag="progressive sample"):
         training.need_target()
         columns = training.rows.columns
         pool = shuffle(training, self.seed, columns, most_rows(MODEL_CELLS, len(columns)))
-        quick.need_classes(pool, "Watch a summary instead.")
         codes, parts = coded(pool), quick.parts(pool)
         tested = np.flatnonzero(parts == 0)[:MOST_TESTED]
+        sides = pool.targets if pool.names else [_upper_half(pool.outcome)]
+        # The same classes are judged at every size, so each must have enough rows to be tested on.
+        judged = [side for side in sides if _rarer(side[tested]) >= FEWEST]
 
         def read(sample: np.ndarray) -> tuple[float, float] | None:
-            if min(_rarer(pool.outcome[sample]), _rarer(pool.outcome[tested])) < FEWEST:
+            if min((_rarer(side[sample]) for side in judged), default=0) < FEWEST:
                 return None
             rows = np.concatenate([sample, tested])
-            fold = quick.Fold.of(codes[:, rows], pool.outcome[rows], parts[rows], 0)
-            return (auc := fold.auc()), auc
+            folds = (quick.Fold.of(codes[:, rows], side[rows], parts[rows], 0) for side in judged)
+            return (auc := float(np.mean([fold.auc() for fold in folds]))), auc
 
         return _Gauge(pool, np.flatnonzero(parts != 0), read)
+
+
+def _upper_half(amounts: np.ndarray) -> np.ndarray:
+    """Rows at the median itself join the smaller side."""
+    middle = np.quantile(amounts, 0.5, method="lower")
+    return np.asarray(max(amounts > middle, amounts >= middle, key=_rarer), float)
 
 
 def _rarer(outcome: np.ndarray) -> int:

@@ -57,7 +57,8 @@ class StratifiedSample(SizedSampling, frozen=True, tag="stratified sample"):
         figures = {"Stratum": [strata.labels[code] for code in present], "Rows": rows.tolist()}
         weights = np.ones(len(rows)) if self.allocation == "equally" else rows
         if self.allocation == BY_SPREAD:
-            spreads = _deviations(codes, pool.variables[-1].values if self.spread_of else pool.outcome)
+            varying = [pool.variables[-1].values] if self.spread_of else pool.targets
+            spreads = np.hypot.reduce([_deviations(codes, values) for values in varying])
             figures["Standard deviation"] = spreads.tolist()
             weights = rows * (spreads / (spreads.max() or 1))
         taken = allocate(min(self.wanted(pool.total), pool.total), rows, weights)
@@ -79,8 +80,8 @@ class StratifiedSample(SizedSampling, frozen=True, tag="stratified sample"):
         return list(dict.fromkeys(columns))
 
     def _strata(self, pool: Pool) -> Bins:
-        if not self.column and pool.binary:
-            return Bins(pool.outcome.astype(int), ["Negative class", "Positive class"])
+        if not self.column and pool.names:
+            return Bins(pool.outcome.astype(int), pool.names)
         variable = pool.variables[0] if self.column else Variable(Column("", "number"), pool.outcome)
         return variable.binned(MOST_VALUES if len(np.unique(variable.ascending)) <= MOST_VALUES else 10)
 

@@ -44,26 +44,29 @@ class ModelSelect(Ranking, frozen=True, tag="model select"):
         pool = self.study_target(training, CELLS, even=True)
         if not pool.variables:
             return Fit()
+        # Each of many classes gets a model of its own, against the rest.
         if self.method == "L1":
-            return self.rank(pool, "Size of standardised coefficient", _lasso(pool, self.penalty), floor=0)
-        return self.rank(pool, "Share of the trees’ gain", _gains(pool), floor=0)
+            squares = np.sum([_lasso(pool, target, self.penalty) for target in pool.targets], axis=0)
+            return self.rank(pool, "Size of standardised coefficient", np.sqrt(squares).tolist(), floor=0)
+        gains = np.sum([_gains(pool, target) for target in pool.targets], axis=0)
+        return self.rank(pool, "Share of the trees’ gain", (gains / (gains.sum() or 1)).tolist(), floor=0)
 
 
-def _numbers(pool: Pool) -> np.ndarray:
+def _numbers(pool: Pool, target: np.ndarray) -> np.ndarray:
     """A row for each column. Text becomes its out-of-fold target rate, so that many levels gain nothing."""
     parts = quick.parts(pool)
     return np.array(
         [
-            v.values if v.levels is None else quick.effects(bins(v)[None], pool.outcome, parts)[0]
+            v.values if v.levels is None else quick.effects(bins(v)[None], target, parts)[0]
             for v in pool.variables
         ]
     )
 
 
-def _gains(pool: Pool) -> list[float]:
+def _gains(pool: Pool, target: np.ndarray) -> np.ndarray:
     lightgbm = boosting.lightgbm()
     settings = {
-        "objective": "binary" if pool.binary else "regression",
+        "objective": "binary" if pool.names else "regression",
         "learning_rate": 0.15,
         "num_leaves": 12,
         "min_data_in_leaf": max(2, min(40, len(pool) // 25)),
@@ -73,23 +76,22 @@ def _gains(pool: Pool) -> list[float]:
         "force_col_wise": True,
         "verbosity": -1,
     }
-    data = lightgbm.Dataset(_numbers(pool).T, pool.outcome, params=settings)
-    gains = lightgbm.train(settings, data, TREES).feature_importance("gain")
-    return list(map(float, gains / (gains.sum() or 1)))
+    data = lightgbm.Dataset(_numbers(pool, target).T, target, params=settings)
+    return np.asarray(lightgbm.train(settings, data, TREES).feature_importance("gain"))
 
 
-def _lasso(pool: Pool, penalty: float) -> list[float]:
-    """A column with gaps has a second coefficient, for being missing. Its figure is the length of the two."""
+def _lasso(pool: Pool, target: np.ndarray, penalty: float) -> np.ndarray:
+    """Each column's squared coefficient, plus that of a second term for its gaps if it has any."""
     from sklearn.linear_model import Lasso, LogisticRegression
 
-    numbers = _numbers(pool)
+    numbers = _numbers(pool, target)
     gappy = np.flatnonzero(np.isnan(numbers).any(axis=1))
     terms = np.array([standardised(term) for term in [*numbers, *np.isnan(numbers[gappy]) * 1.0]]).T
-    outcome = pool.outcome if pool.binary else standardised(pool.outcome)
+    outcome = target if pool.names else standardised(target)
     strength = penalty * np.abs((outcome - outcome.mean()) @ terms).max()
     if strength < 1e-9:
-        return [0.0] * len(numbers)
-    if pool.binary:
+        return np.zeros(len(numbers))
+    if pool.names:
         # This solver penalises the intercept too, unless it is scaled up.
         model = LogisticRegression(
             C=1 / strength, l1_ratio=1, solver="liblinear", intercept_scaling=100, random_state=0
@@ -97,4 +99,4 @@ def _lasso(pool: Pool, penalty: float) -> list[float]:
     else:
         model = Lasso(strength / len(pool), max_iter=10_000)
     squares = model.fit(terms, outcome).coef_.ravel() ** 2
-    return list(map(float, np.sqrt(np.bincount(np.r_[: len(numbers), gappy], squares))))
+    return np.bincount(np.r_[: len(numbers), gappy], squares)

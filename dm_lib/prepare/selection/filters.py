@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 
 import numpy as np
 
+from dm_lib.core.errors import UserError
 from dm_lib.core.params import Param
 from dm_lib.core.table import Column
-from dm_lib.prepare.selection import quick
 from dm_lib.prepare.selection.study import Ranking, bins, standardised
 from dm_lib.prepare.step import Fit, Training
 from dm_lib.profile.association import links
@@ -24,7 +24,9 @@ def information(variable: Variable, outcome: Outcome) -> float:
 
 
 def divergence(variable: Variable, outcome: Outcome) -> float:
-    """The mean of the two directions, in bits."""
+    """The mean of the two directions, in bits; and of many classes, the mean of each against the rest."""
+    if outcome.many:
+        return float(np.mean([divergence(variable, each) for _, each in outcome.against_the_rest()]))
     table = _table(variable, outcome) + SMOOTHING
     p, q = (table / table.sum(axis=0)).T
     return float((p - q) @ np.log2(p / q) / 2)
@@ -46,19 +48,22 @@ def logworth(variable: Variable, outcome: Outcome) -> float:
 
 
 def correlation(variable: Variable, outcome: Outcome) -> float:
-    """Pearson's, without its sign; for text, the correlation ratio."""
-    if variable.levels is None:
+    """Pearson's, without its sign; for text, the correlation ratio. Many classes count as text."""
+    if variable.levels is None and not outcome.many:
         return abs(float(np.mean(standardised(variable.values) * standardised(outcome.values))))
-    found = links([variable, Variable(Column("", "number"), outcome.values)])
+    found = links(
+        [variable, Variable(Column("", "number"), outcome.values, outcome.names if outcome.many else None)]
+    )
     return found[0].strength if found else 0.0
 
 
 def _table(variable: Variable, outcome: Outcome) -> np.ndarray:
     """Rows in each bin and class."""
     codes, classes = bins(variable), outcome.classes.max() + 1
-    return np.bincount(codes * classes + outcome.classes, None, (codes.max() + 1) * classes).reshape(
+    table = np.bincount(codes * classes + outcome.classes, None, (codes.max() + 1) * classes).reshape(
         -1, classes
     )
+    return table[:, table.any(axis=0)]
 
 
 _MEASURES: dict[str, tuple[str, Callable[[Variable, Outcome], float]]] = {
@@ -85,8 +90,8 @@ class FilterColumns(Ranking, frozen=True, tag="filter columns"):
 
     def fit(self, training: Training) -> Fit:
         pool = self.study_target(training, CELLS)
-        if self.method == "KL divergence":
-            quick.need_classes(pool, "Choose another measure.")
-        outcome = Outcome(pool.outcome, pool.binary, np.ones(len(pool)), pool.lots % 2 == 1)
+        if self.method == "KL divergence" and not pool.names:
+            raise UserError("This measure compares classes, and the target is an amount. Choose another.")
+        outcome = Outcome(pool.outcome, pool.names, np.ones(len(pool)), pool.lots % 2 == 1)
         heading, measure = _MEASURES[self.method]
         return self.rank(pool, heading, [measure(variable, outcome) for variable in pool.variables])

@@ -23,11 +23,6 @@ def parts(pool: Pool) -> np.ndarray:
     return np.asarray(pool.lots % PARTS)
 
 
-def need_classes(pool: Pool, remedy: str) -> None:
-    if not pool.binary:
-        raise UserError(f"This method needs a target with two classes. {remedy}")
-
-
 def effects(codes: np.ndarray, outcome: np.ndarray, part: np.ndarray, held: int | None = None) -> np.ndarray:
     """For each column and row, its bin's rate less the overall rate, in parts other than its own and `held`."""
     teaches = 1 - np.eye(PARTS)
@@ -69,18 +64,20 @@ class Fold:
 
 
 class CrossValidation:
-    """The share of the target's variance that a set of columns explains on rows held out in turn."""
+    """The share of the targets' variance that a set of columns explains on rows held out in turn."""
 
-    def __init__(self, codes: np.ndarray, outcome: np.ndarray, part: np.ndarray) -> None:
+    def __init__(self, codes: np.ndarray, targets: np.ndarray, part: np.ndarray) -> None:
         if len(held := np.unique(part).tolist()) < 2:
             raise UserError("The training rows are too few to cross-validate. Add rows, or use a filter.")
-        folds = [Fold.of(codes, outcome, part, each) for each in held]
-        self._taught = np.array([f.gram for f in folds]), np.array([f.moments for f in folds])
-        self._tested = (
-            np.array([f.features @ f.features.T for f in folds]),
-            np.array([f.features @ f.outcome for f in folds]),
-        )
-        self._variance = sum(f.outcome @ f.outcome for f in folds)
+        # Only the cross-products are kept, since with many classes the rows would add up.
+        folds = (Fold.of(codes, target, part, each) for target in targets for each in held)
+        products = [
+            (f.gram, f.moments, f.features @ f.features.T, f.features @ f.outcome, f.outcome @ f.outcome)
+            for f in folds
+        ]
+        gram, moments, tested_gram, tested_moments, variances = map(np.array, zip(*products, strict=True))
+        self._taught, self._tested = (gram, moments), (tested_gram, tested_moments)
+        self._variance = variances.sum()
 
     def score(self, columns: Sequence[int]) -> float:
         at = np.array(columns, int)

@@ -60,9 +60,10 @@ class SearchColumns(Selection, frozen=True, tag="search columns"):
         pool = self.study_target(training, CELLS, even=True)
         if not pool.variables:
             return Fit()
-        codes, outcome, parts = coded(pool), standardised(pool.outcome), quick.parts(pool)
-        listed = self._shortlisted(codes, outcome, parts)
-        validation = quick.CrossValidation(codes[listed], outcome, parts)
+        codes, parts = coded(pool), quick.parts(pool)
+        targets = np.array([standardised(target) for target in pool.targets])
+        listed = self._shortlisted(codes, targets, parts)
+        validation = quick.CrossValidation(codes[listed], targets, parts)
         score = cache(lambda subset: validation.score(sorted(subset)))
 
         def merit(subset: Subset) -> float:
@@ -84,11 +85,13 @@ class SearchColumns(Selection, frozen=True, tag="search columns"):
             pool, "Gain in cross-validated R²", figures | dict.fromkeys(notes), chosen, notes, [plot]
         )
 
-    def _shortlisted(self, codes: np.ndarray, outcome: np.ndarray, parts: np.ndarray) -> list[int]:
+    def _shortlisted(self, codes: np.ndarray, targets: np.ndarray, parts: np.ndarray) -> list[int]:
         if len(codes) <= self.shortlist:
             return list(range(len(codes)))
-        effects = quick.effects(codes, outcome, parts)
-        explained = 2 * effects @ outcome - np.einsum("ij,ij->i", effects, effects)
+        explained = np.zeros(len(codes))
+        for target in targets:
+            effects = quick.effects(codes, target, parts)
+            explained += 2 * effects @ target - np.einsum("ij,ij->i", effects, effects)
         return sorted(np.argsort(-explained, kind="stable")[: self.shortlist].tolist())
 
 

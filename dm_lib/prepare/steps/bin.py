@@ -16,7 +16,6 @@ from dm_lib.prepare.step import Fit, Stage, Step, Training
 from dm_lib.prepare.steps.changes import Change, Keep, Numbers, gather, is_number, made, scope
 from dm_lib.prepare.steps.figures import measure, quantiles, ranges, shrinking
 
-CLASSES = 2
 READABLE_BINS = 10
 MOST_BINS = 100
 MOST_ROWS = 50_000  # that supervised bins learn from
@@ -74,14 +73,20 @@ class Bin(Step, frozen=True, tag="bin"):
     def _edges(self, training: Training, columns: Sequence[Column]) -> list[list[float]]:
         if self.method == "manual":
             return [list(map(float, self.edges))] * len(columns)
-        bins = self.bins or suggested_bins(measure(training, [["count(*)"]])[0][0])
+        bins = self.bins or suggested_bins(
+            measure(training, [["count(*)"]])[0][0], len(training.classes) or 2
+        )
         if self.method == "equal depth":
             return _equal_depth(training, columns, bins)
         if self.method == "equal width":
             return [_equal_width(*ends, bins) if ends else [] for ends in ranges(training, columns)]
         training.need_target()
         sample = training.sample(columns, MOST_ROWS)
-        return [_supervised(values, sample.outcome, bins) for values in sample.values.T]
+        if len(training.classes) > 2:
+            targets = (sample.outcome == np.unique(sample.outcome)[:, None]) * 1.0
+        else:
+            targets = sample.outcome[None] * shrinking(float(np.abs(sample.outcome).max()))
+        return [_supervised(values, targets, bins) for values in sample.values.T]
 
     def _change(self, column: Column, edges: list[float]) -> Change:
         shown = [number(edge) for edge in edges]
@@ -94,8 +99,8 @@ class Bin(Step, frozen=True, tag="bin"):
         return Change(column, f"{count(len(values), 'bin')}, {cuts}", [output])
 
 
-def suggested_bins(rows: int) -> int:
-    return max(CLASSES, min(READABLE_BINS, rows // (3 * CLASSES)))
+def suggested_bins(rows: int, classes: int = 2) -> int:
+    return max(classes, min(READABLE_BINS, rows // (3 * classes)))
 
 
 def _labels(edges: list[str]) -> list[str]:
@@ -127,22 +132,26 @@ def _equal_depth(training: Training, columns: Sequence[Column], bins: int) -> li
     ]
 
 
-def _supervised(values: np.ndarray, outcome: np.ndarray, bins: int) -> list[float]:
-    """Cut again and again where that lowers the target's variance most, as a tree on this column would."""
+def _supervised(values: np.ndarray, targets: np.ndarray, bins: int) -> list[float]:
+    """Cut again and again where that lowers the targets' variance most, as a tree on this column would.
+
+    With a 0/1 row of `targets` for each class, that is Gini's criterion.
+    """
     known = ~np.isnan(values)
     distinct, place, counts = np.unique(values[known], return_inverse=True, return_counts=True)
     if len(distinct) < 2:
         return []
-    target = outcome[known] * shrinking(float(np.abs(outcome).max()))
-    rows, sums = (
-        np.append(0, each.cumsum()) for each in (counts, np.bincount(place, target - target.mean()))
-    )
+    targets = targets[:, known] - targets[:, known].mean(axis=1, keepdims=True)
+    rows = np.append(0, counts.cumsum())
+    sums = np.array([np.append(0, np.bincount(place, target).cumsum()) for target in targets])
 
     def best_cut(start: int, end: int) -> tuple[float, int, int, int]:
         below, total = rows[start + 1 : end] - rows[start], rows[end] - rows[start]
-        excess = sums[start + 1 : end] - sums[start] - below * (sums[end] - sums[start]) / total
-        gains = excess**2 * total / (below * (total - below))
-        gains[np.minimum(below, total - below) < LEAST_SHARE * len(target)] = -1
+        excess = (
+            sums[:, start + 1 : end] - sums[:, [start]] - below * (sums[:, [end]] - sums[:, [start]]) / total
+        )
+        gains = (excess**2).sum(axis=0) * total / (below * (total - below))
+        gains[np.minimum(below, total - below) < LEAST_SHARE * rows[-1]] = -1
         return (
             (gains.max(), start + 1 + gains.argmax(), start, end) if len(gains) else (-1, start, start, end)
         )
@@ -151,7 +160,7 @@ def _supervised(values: np.ndarray, outcome: np.ndarray, bins: int) -> list[floa
     candidates = [best_cut(0, len(distinct))]
     while len(edges) < bins - 1:
         gain, cut, start, end = best = max(candidates)
-        if gain <= (WORTHWHILE * target.var() if edges else 0):
+        if gain <= (WORTHWHILE * targets.var(axis=1).max() * len(targets) ** 0.5 if edges else 0):
             break
         candidates.remove(best)
         candidates += [best_cut(start, cut), best_cut(cut, end)]

@@ -1,6 +1,7 @@
 """Turning categories into numbers."""
 
 import re
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from dm_lib.core.errors import UserError
@@ -107,19 +108,29 @@ class Encode(Step, frozen=True, tag="encode"):
             column, f"{count(levels.distinct, 'level')} became {count(len(kept), 'column')}", outputs
         )
 
-    def _by_target(self, column: Column, levels: Levels, counts: Tally) -> Change:
-        weigh = self.method == "weight of evidence"
-        if weigh and not (counts.binary and 0 < counts.hits.sum() < counts.rows.sum()):
-            raise UserError("Weight of evidence needs a target with two classes. Use the target rate.")
-        figures, _ = counts.figures(weigh)
-        show = percent if counts.binary and not weigh else number
-        what = "weights" if weigh else "rates" if counts.binary else "means"
+    def _by_target(self, column: Column, levels: Levels, tallies: Sequence[Tally]) -> Change:
+        weigh, first = self.method == "weight of evidence", tallies[0]
+        if weigh and not (first.binary and 0 < first.hits.sum() < first.rows.sum()):
+            raise UserError(
+                "Weight of evidence needs a target with two classes or more. Use the target rate."
+            )
+        figures = [figure for each in tallies for figure in each.figures(weigh)[0]]
+        show = percent if first.binary and not weigh else number
+        what = "weights" if weigh else "rates" if first.binary else "means"
         learned = f"{count(levels.distinct, 'level')} became {what} from {show(min(figures))} to {show(max(figures))}"
-        if weigh:
-            learned += f"; information value {counts.information_value():.3f}"
-        name = self._name(column, "evidence" if weigh else "rate")
+        suffix = "evidence" if weigh else "rate"
+        if first.of:
+            learned += f", in a column for each of {count(len(tallies), 'class', 'classes')}"
+        elif weigh:
+            learned += f"; information value {first.information_value():.3f}"
+        named = [
+            (f"{column.name} {suffix} of {t.of}" if t.of else self._name(column, suffix), t) for t in tallies
+        ]
         return Change(
-            column, learned, [made(name, counts.lookup(weigh))], [made(name, counts.out_of_fold(weigh))]
+            column,
+            learned,
+            [made(name, each.lookup(weigh)) for name, each in named],
+            [made(name, each.out_of_fold(weigh)) for name, each in named],
         )
 
     def _ordinal(self, training: Training, column: Column, levels: Levels) -> Change:

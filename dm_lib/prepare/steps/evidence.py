@@ -15,6 +15,7 @@ from dm_lib.prepare.steps.levels import Key, translated
 
 PARTS = 5  # training rows get the figures of the other parts
 PRIOR_ROWS = 20  # a level's rate is pulled towards the overall rate as if by this many rows
+MOST_CLASSES = 10  # the commonest of many get a rate each
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Tally:
     rows: np.ndarray
     hits: np.ndarray
     binary: bool
+    of: str = ""
+    """Among many classes, the one that counts as a hit."""
 
     def figures(self, weigh: bool, parts: Sequence[int] = range(PARTS)) -> tuple[list[float], float]:
         """Each level's smoothed rate, or with `weigh` its weight of evidence; and that of unseen levels."""
@@ -54,27 +57,40 @@ class Tally:
         return float((hits / hits.sum() - misses / misses.sum())[:-1] @ self.figures(weigh=True)[0])
 
 
-def tally(training: Training, values: Sequence[Expr], keys: Sequence[Sequence[Key]]) -> list[Tally]:
-    """The outcomes beside each key of each value."""
+def tally(training: Training, values: Sequence[Expr], keys: Sequence[Sequence[Key]]) -> list[list[Tally]]:
+    """The outcomes beside each key of each value: one tally, or with many classes one for each."""
     if not values:
         return []
     training.need_target()
-    [(largest, binary)] = measure(training, [[f"max(abs({OUTCOME}))", f"bool_and({OUTCOME} IN (0, 1))"]])
-    scale = shrinking(largest)
+    if len(training.classes) > 2:
+        common = f"SELECT {OUTCOME}::INT FROM {training.rows.sql} GROUP BY 1 ORDER BY count(*) DESC, 1"
+        places = sorted(place for (place,) in training.db.rows(f"{common} LIMIT {MOST_CLASSES}"))
+        sums = {training.classes[place]: f"count_if({OUTCOME} = {place})" for place in places}
+        binary, grain, scale = True, 1.0, 1.0
+    else:
+        [(largest, binary)] = measure(training, [[f"max(abs({OUTCOME}))", f"bool_and({OUTCOME} IN (0, 1))"]])
+        grain, scale = GRAIN, shrinking(largest)
+        sums = {"": grains(f"{OUTCOME} * {sql.literal(scale)}")}
     starts = np.cumsum([0, *(len(known) + 1 for known in keys)]).tolist()
     slots = (
         translated(value, [(key, float(start + n)) for n, key in enumerate(known)], float(start + len(known)))
         for value, known, start in zip(values, keys, starts, strict=False)
     )
-    cell, counted, summed = training.db.arrays(f"""
-        SELECT slot * {PARTS} + part, count(*), {grains(f"{OUTCOME} * {sql.literal(scale)}")}::DOUBLE
+    totals = ", ".join(f"{each}::DOUBLE AS c{n}" for n, each in enumerate(sums.values()))
+    cell, counted, *summed = training.db.arrays(f"""
+        SELECT slot * {PARTS} + part, count(*), {totals}
         FROM (SELECT unnest([{", ".join(map(to_sql, slots))}])::INTEGER AS slot,
                      {DRAW} % {PARTS} AS part, {OUTCOME} FROM {training.rows.sql})
         GROUP BY 1""")
-    rows, hits = np.zeros((2, starts[-1], PARTS))
-    rows.flat[cell], hits.flat[cell] = counted, summed / GRAIN / scale
+    rows, *hits = np.zeros((1 + len(sums), starts[-1], PARTS))
+    rows.flat[cell] = counted
+    for table, total in zip(hits, summed, strict=True):
+        table.flat[cell] = total / grain / scale
     return [
-        Tally(value, known, rows[start:end], hits[start:end], binary)
+        [
+            Tally(value, known, rows[start:end], table[start:end], binary, of)
+            for of, table in zip(sums, hits, strict=True)
+        ]
         for value, known, start, end in zip(values, keys, starts, starts[1:], strict=False)
     ]
 
