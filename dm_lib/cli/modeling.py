@@ -1,7 +1,7 @@
 """`dm train` and `dm lift`."""
 
 import tempfile
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any, Literal
 
@@ -20,10 +20,6 @@ from dm_lib.cli.terminal import (
 from dm_lib.core.errors import UserError
 from dm_lib.core.progress import part
 from dm_lib.core.words import count, listing
-
-AUTO_SECONDS = 30
-_CLOSING_SECONDS = 0.5  # the budget covers the whole command, also scoring the holdout and printing
-_SECONDS_A_ROW = 2e-5
 
 positive_option = click.option(
     "--positive",
@@ -50,102 +46,29 @@ positive_option = click.option(
 @click.option("--recipe", "recipe_path", type=click.Path(path_type=Path), help="A recipe file to follow.")
 @source_option
 @click.option("--learner", "names", multiple=True, metavar="L", help="auto (the default), or a technique.")
-@click.option(
-    "--seconds", type=click.FloatRange(1), help=f"The time budget. Default: {AUTO_SECONDS} for auto."
-)
+@click.option("--seconds", type=click.FloatRange(1), help="The time budget. Default: 30 for auto.")
+@click.option("--set", "typed", multiple=True, metavar="NAME=VALUE", help="A setting of the named techniques.")
 @click.option("--tune", is_flag=True, help="Try other settings for the named techniques.")
+@click.option("--log-scale", is_flag=True, help="Let them learn the logarithm of an amount.")
+@click.option("--combine", type=click.Choice(["blend", "voting", "chain"]), help="Also combine them.")
+@click.option("--rank-by", metavar="M", help="AUC, Lift, Profit, “Log loss”, Misclassified, RMSE, MAE or R2.")
+@click.option("--current-rule", metavar="FORMULA", help="Today’s rule or score column, to compare with.")
 @click.option("--holdout", default=0.2, metavar="SHARE", show_default=True, help="0 trains on every row.")
+@click.option("--test", type=click.Path(path_type=Path), metavar="FILE", help="A file to use as the holdout.")
 @click.option("--time", metavar="C", help="Hold out the latest rows by this column.")
 @click.option("--latest", is_flag=True, help="Hold out the last rows of the file.")
 @click.option("--folds", default=5, show_default=True, help="Validation folds.")
+@click.option("--folds-in-order", is_flag=True, help="Predict each period from the earlier ones only.")
+@click.option("--weight", metavar="C", help="The column that says how many cases a row stands for.")
 @click.option("--seed", default=1, show_default=True, help="The same seed gives the same split and models.")
 @reading_options
 @json_option
-def train(
-    file: Path,
-    project: str,
-    target: str | None,
-    positive: str | None,
-    aim: Literal["classification", "regression"] | None,
-    key: str | None,
-    exclude: tuple[str, ...],
-    keep: tuple[str, ...],
-    where: str | None,
-    recipe_path: Path | None,
-    fresh: dict[str, str],
-    names: tuple[str, ...],
-    seconds: float | None,
-    tune: bool,
-    holdout: float,
-    time: str | None,
-    latest: bool,
-    folds: int,
-    seed: int,
-    as_json: bool,
-    **reading: Any,
-) -> None:
+def train(**options: Any) -> None:
     """Import FILE, train models on it and select the best. The holdout’s opening is recorded."""
-    from msgspec.structs import replace
+    from dm_lib.cli.training import Request
 
-    from dm_lib.core.clock import deadline
-    from dm_lib.evaluate.measures import MEASURES, leading, skill
-    from dm_lib.ingest.options import ReadOptions
-    from dm_lib.learn.registry import learner_named
-    from dm_lib.learn.split import SplitSettings
-    from dm_lib.prepare.recipe_file import RecipeFile
-    from dm_lib.project.data import Choice
-    from dm_lib.project.exchange import build_tables
-    from dm_lib.project.project import Project
-    from dm_lib.project.sections.modeling import leaderboard, training_notes
-    from dm_lib.report.text import as_text
-
-    learners = [learner_named(name)() for name in names if name != "auto"]
-    recipe = RecipeFile.read(recipe_path) if recipe_path else RecipeFile(format=1)
-    if not (target := target or recipe.target):
-        raise click.UsageError("Missing option '--target'.")
-    settings = SplitSettings(holdout, "the latest" if latest else "at random", time, folds, seed)
-    opened = Project.open(project, create=True)
-    imported = opened.tables.import_file(
-        file, recipe.root, ReadOptions(**reading), part(show_progress, 0, 0.1)
-    )
-    name = build_tables(opened, recipe, fresh) or imported.body.name
-    opened.tables.describe(name, part(show_progress, 0.1, 0.15))
-    if not settings.by_time and (dated := opened.data.likely_settings(name)).time:
-        settings = replace(settings, time=dated.time, window=dated.window)
-    key = key or recipe.key or opened.data.likely_key(name, besides=(target, *keep))
-    positive = positive or (recipe.positive if target == recipe.target else None)
-    choice = Choice(
-        name, target, positive, key, settings, (recipe.population or "") if where is None else where, aim
-    )
-    opened.data.choose_target(choice, part(show_progress, 0.15, 0.2))
-    opened.preparation.adopt(exclude, keep, recipe if recipe_path else None)
-    budget, held_out = (
-        seconds or (None if learners else AUTO_SECONDS),
-        opened.data.require_design().body.counts.holdout,
-    )
-    until = deadline(budget - _CLOSING_SECONDS - held_out * _SECONDS_A_ROW if budget else None)
-    best = opened.modeling.train(learners, part(show_progress, 0.2, 1), tune, until)
-    code = leading(best.design.task)
-
-    tested = skill(opened.evaluation.open_holdout(best)) if best.design.counts.holdout else None
-    for note in training_notes(opened, best):
-        say(note)
-    document = {
-        "model": best.name,
-        "metric": best.design.task.metric,
-        "validation": best.result.validation[code],
-        "holdout": tested[code] if tested else None,
-        "later": best.result.later[code] if best.result.later else None,
-        "positive": best.design.task.positive,
-        "inputs": best.result.inputs,
-        "models": {each.name: each.result.validation[code] for each in opened.modeling.rivals(best)},
-    }
-    spell = MEASURES[code].spell
-    verdict = (
-        f"Selected {best.name}: {MEASURES[code].noun} {spell(best.result.validation[code])} on validation"
-    )
-    verdict += f" and {spell(tested[code])} on the holdout." if tested else "."
-    emit(as_json, document, f"{as_text(leaderboard(opened, best))}\n\n{verdict}")
+    own = {field.name: options.pop(field.name) for field in fields(Request) if field.name != "reading"}
+    Request(**own, reading=options).carry_out()
 
 
 @click.command()

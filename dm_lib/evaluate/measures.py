@@ -13,6 +13,7 @@ from dm_lib.evaluate.summary import Summary, summarise
 from dm_lib.model.task import Kind, Task
 
 Code = Literal["auc", "lift", "log_loss", "misclassified", "rmse", "mae", "mse", "r2"]
+Ranked = Literal["the usual", "AUC", "Lift", "Profit", "Log loss", "Misclassified", "RMSE", "MAE", "R²"]
 Skill = dict[Code, float]
 """Each measure that suits the task. Lift is the top tenth's."""
 
@@ -32,7 +33,7 @@ class Measure:
     @property
     def noun(self) -> str:
         """The title within a sentence."""
-        return self.title if self.title[:2].isupper() else self.title.lower()
+        return self.title if self.title.isupper() else self.title.lower()
 
     def merit(self, value: float) -> float:
         """The value, turned so that more is better."""
@@ -122,14 +123,17 @@ class Yardstick(Settings, frozen=True):
     """The project's own criterion for ranking models."""
 
     measure: Annotated[
-        Literal["the usual", "AUC", "Lift", "Profit", "Log loss", "Misclassified", "RMSE", "MAE", "R²"],
+        Ranked,
         Param("Rank models by", "The usual is AUC for two classes, log loss for many, and RMSE for amounts."),
     ] = "the usual"
     depth: Annotated[float, Param("In the top", "", 0.001, 1, share=True, when=("measure", "Lift"))] = 0.1
 
     def chosen(self, task: Task, economics: Economics | None, rows: int) -> Measure:
         """The task's usual measure stands in for one that does not suit it, or that lacks economics."""
+        return self.named(task, economics, rows) or MEASURES[leading(task)]
+
+    def named(self, task: Task, economics: Economics | None, rows: int) -> Measure | None:
         known = {each.title: each for each in MEASURES.values()} | {"Lift": lift_at(self.depth)}
         known |= {"Profit": best_profit(economics, rows)} if economics else {}
         measure = known.get(self.measure)
-        return measure if measure and task.kind in measure.tasks else MEASURES[leading(task)]
+        return measure if measure and task.kind in measure.tasks else None

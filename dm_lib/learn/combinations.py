@@ -119,7 +119,7 @@ class Chain(Combination, frozen=True, tag="chain"):
 
     @property
     def label(self) -> str:
-        return f"{self.members[1].label}, given {self.members[0].label.lower()}"
+        return f"{self.members[1].label} after {self.members[0].label.lower()}"
 
     def check(self, kind: Kind, rows: int, features: int) -> None:
         super().check(kind, rows, features)
@@ -158,7 +158,7 @@ class Logged(Combination, frozen=True, tag="logged"):
 
     @property
     def label(self) -> str:
-        return f"{self.members[0].label}, log scale"
+        return f"{self.members[0].label} on the log scale"
 
     def validate(self, folds: Folds) -> Validated:
         truth, seen = folds.truth, np.concatenate([folds.truth.outcome, folds.parts[0].fitted.outcome])

@@ -17,6 +17,7 @@ from typing import Any
 
 from dm_lib.core.errors import explain
 from dm_lib.learn.bench import Bench
+from dm_lib.learn.combinations import Combination
 from dm_lib.learn.finish import Trained, finish
 from dm_lib.learn.learner import Learner
 from dm_lib.learn.tuning import tuned
@@ -115,8 +116,10 @@ class Crew:
 
         folds = replace(bench.folds, side_by_side=side_by_side, hurried=hurried)
         found = tuned(attempt.learner, folds) if attempt.tune else folds.validated(attempt.learner)
+        members = found.learner.members if isinstance(found.learner, Combination) else ()
+        reused = sum(each.seconds for each in self.finished if each.learner in members)
         trained: Trained = side_by_side(partial(finish, bench), [found])[0]
-        return replace(trained, why=f"{attempt.why} {trained.why}".strip(), seconds=sum(attempt.work))
+        return replace(trained, why=f"{attempt.why} {trained.why}".strip(), seconds=sum(attempt.work) + reused)
 
 
 @contextmanager

@@ -70,7 +70,7 @@ def sequel(rows: Examples, noisy: bool) -> Iterator[Pick]:
         yield Pick(_boosting(2, 0.12, 0.5), _SHALLOW, 1)
         yield Pick(_boosting(64, 0.04, 0.35, 10), _DEEP, 1.5)
         yield Pick(_boosting(20, 0.02, 0.5, 40), "Slow learning is steadier.", 2)
-        yield from (Pick(Forest("extra trees", 80, 8, 0.3), _AVERAGED, 2.5), copies)
+        yield Pick(Forest("extra trees", 80, 8, 0.3), _AVERAGED, 2.5)
         return
     short, narrow = len(rows) < _LONG, Pick(_boosting(12, 0.05, 0.15, 5), _NARROW, 1.3)
     deep = Pick(_boosting(100, 0.05, 0.6), _DEEP, 1.3)

@@ -1,12 +1,15 @@
 """Every learner, by name."""
 
+from collections.abc import Mapping, Sequence
 from typing import get_args
 
-from dm_lib.core.errors import unknown
+import msgspec
+
+from dm_lib.core.errors import UserError, unknown
 from dm_lib.learn.combinations import AnyLearner, Logged
 from dm_lib.learn.techniques import Single
 
-__all__ = ["LEARNERS", "TECHNIQUES", "AnyLearner", "intricacy", "learner_named"]
+__all__ = ["LEARNERS", "TECHNIQUES", "AnyLearner", "intricacy", "learner_named", "set_up"]
 
 LEARNERS: dict[str, type[AnyLearner]] = {learner.name(): learner for learner in get_args(AnyLearner)}
 TECHNIQUES: dict[str, type[Single]] = {
@@ -19,6 +22,20 @@ def learner_named(name: str) -> type[Single]:
     if name not in TECHNIQUES:
         raise unknown("learner", name, ["auto", *TECHNIQUES])
     return TECHNIQUES[name]
+
+
+def set_up(names: Sequence[str], settings: Mapping[str, object]) -> list[AnyLearner]:
+    """The named techniques. Each takes those of the settings that it has, typed in as text or not."""
+    kinds = [learner_named(name) for name in names]
+    known = [field for kind in kinds for field in kind.__struct_fields__]
+    for name in settings:
+        if name not in known:
+            raise unknown("setting", name, dict.fromkeys(known))
+    own = ({name: value for name, value in settings.items() if name in kind.__struct_fields__} for kind in kinds)
+    try:
+        return [msgspec.convert(values, kind, strict=False) for values, kind in zip(own, kinds, strict=True)]
+    except msgspec.ValidationError as error:
+        raise UserError(f"A setting is not valid: {error}. The manual’s Settings page lists what is allowed.") from None
 
 
 def intricacy(learner: AnyLearner) -> int:

@@ -14,7 +14,7 @@ from dm_lib.core.words import listing
 from dm_lib.evaluate.measures import Measure
 from dm_lib.evaluate.predictions import VALIDATION, Predictions, read_predictions
 from dm_lib.learn.automatic import USUAL_SECONDS
-from dm_lib.learn.bench import MOST_ROWS, Lesson
+from dm_lib.learn.bench import MOST_ROWS, Lesson, stated_feature
 from dm_lib.learn.learner import Learner
 from dm_lib.learn.learners.references import Baseline, CurrentRule
 from dm_lib.learn.registry import AnyLearner
@@ -40,6 +40,8 @@ class Candidate:
     result: Result
     design: Design
     recipe: Recipe
+    twin: bool = False
+    """Whether an earlier model of its run goes by the same words."""
 
     @property
     def name(self) -> str:
@@ -48,7 +50,7 @@ class Candidate:
 
     @property
     def label(self) -> str:
-        return f"{self.result.learner.label} (run {self.number})"
+        return f"{self.result.learner.label} (run {self.name.partition('-')[2] if self.twin else self.number})"
 
     @property
     def is_reference(self) -> bool:
@@ -69,13 +71,13 @@ class Modeling:
     def _everything(self) -> list[Candidate]:
         get = self._catalog.get
         runs = {run.id: (number, run) for number, run in enumerate(self._catalog.all(Run), 1)}
-        return [
-            Candidate(
-                number, run, entry.body, get(Design, run.body.design).body, get(Recipe, run.body.recipe).body
-            )
-            for entry in self._catalog.all(Result)
-            for number, run in [runs[entry.body.run]]
-        ]
+        found, labels = [], set[tuple[int, str]]()
+        for result in (entry.body for entry in self._catalog.all(Result)):
+            (number, run), label = runs[result.run], (result.run, result.learner.label)
+            design, recipe = get(Design, run.body.design).body, get(Recipe, run.body.recipe).body
+            found.append(Candidate(number, run, result, design, recipe, label in labels))
+            labels.add(label)
+        return found
 
     def candidate(self, name: str) -> Candidate:
         """The model of this name. A learner's name alone means its latest model."""
@@ -107,7 +109,7 @@ class Modeling:
     def measure(self, design: Design) -> Measure:
         """What the project ranks models by."""
         brief = self._business.brief
-        return brief.yardstick.chosen(design.task, brief.economics, design.counts.labelled)
+        return brief.yardstick.chosen(design.task, brief.economics, design.counts.population)
 
     def predictions(self, candidate: Candidate) -> Predictions:
         """Out-of-fold."""
@@ -122,7 +124,7 @@ class Modeling:
         made = (
             entry.body.notes for entry in self._catalog.all(Remarks) if entry.body.run == candidate.run.id
         )
-        return next(made, ("This run has not reached its end. The models that it finished are kept.",))
+        return next(made, ("The latest run has not reached its end.",))
 
     @property
     def selected(self) -> Candidate | None:
@@ -214,6 +216,10 @@ class Modeling:
         rows = 1 if sampled else min(design.counts.training, MOST_ROWS)
         learner.check(design.task.kind, rows, self._preparation.preview(steps).after.num_columns)
 
+    def check_rule(self, formula: str) -> None:
+        """Refuse a current rule that cannot be worked out from what is known before the decision."""
+        stated_feature(formula, self._preparation.predictors(self._data.require_design().body))
+
     def lesson(self, design: Design, recipe: Recipe) -> Lesson:
         settings, rows = design.settings, self._preparation.predictors(design)
         return Lesson(
@@ -231,7 +237,7 @@ class Modeling:
 
     def _time(self, design: Design) -> str | None:
         """How rows are ordered in time, if the user said so or the target's rate shows it."""
-        if design.settings.by_time or design.settings.in_order:
+        if design.settings.by_time:
             return time_order(self._data.rows(design), design.settings.time)
         trend = self._data.study(design).trend
         return time_order(self._data.rows(design), trend.column) if trend else None

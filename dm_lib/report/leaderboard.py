@@ -77,7 +77,7 @@ def selection_answer(board: Board, name: str) -> Answer:
         )
     if (best := board.models[0]) is not own:
         plainly += (
-            f" {best.label} leads it by {'more' if board.beats(best, own) else 'less'} than chance allows."
+            f" {best.label} leads it, {'measurably' if board.beats(best, own) else 'but not measurably'}."
         )
     return Answer(f"{own.label} is selected, with {figure}. {plainly}", "good")
 
@@ -91,17 +91,18 @@ def simpler_note(board: Board) -> Text | None:
         return None
     simplest, spell = min(simpler, key=lambda each: intricacy(each.result.learner)), board.measure.spell
     return Text(
-        f"{simplest.label} is simpler than {best.label}, and not measurably worse: its {board.measure.noun} is "
-        f"{spell(simplest.placing.figure.value)} against {spell(best.placing.figure.value)}."
+        f"A simpler model is not measurably worse than the best. {simplest.label} has {board.measure.noun} "
+        f"{spell(simplest.placing.figure.value)}, against {spell(best.placing.figure.value)}."
     )
 
 
-def leaderboard_section(board: Board, notes: Sequence[str] = ()) -> Section:
+def leaderboard_section(board: Board, selected: str, notes: Sequence[str], names: bool = False) -> Section:
     rows = board.entrants[0].placing.rows
     beside = [code for code in _BESIDE[rows.task.kind] if MEASURES[code].title != board.measure.title]
     lead, timed = leading(rows.task), any(each.result.later for each in board.models)
     headings = [
         Heading("Model"),
+        *[Heading("Name")] * names,
         Heading(board.measure.title, "number", board.measure.help),
         Heading("95% interval", "number", "From a bootstrap of the validation rows."),
         Heading("To the best", "text", "Level: the difference is within what chance allows."),
@@ -114,14 +115,15 @@ def leaderboard_section(board: Board, notes: Sequence[str] = ()) -> Section:
             )
         ]
         * timed,
-        Heading("Seconds", "number", "Processor time, over all folds. A blend reuses its members’ work."),
+        Heading("Seconds", "number", "Processor time, over all folds."),
         Heading("Size", "number", "Of the stored model."),
     ]
 
     def row(entrant: Entrant) -> list[object]:
         figures, later = skill(entrant.placing.rows) or {}, entrant.result.later
         return [
-            entrant.label,
+            entrant.label + " ✓" * (entrant.result.name == selected),
+            *[entrant.result.name] * names,
             board.measure.spell(entrant.placing.figure.value),
             board.interval(entrant),
             "Best" if entrant is board.entrants[0] else "Level" if entrant.placing.level else "Worse",
@@ -132,6 +134,7 @@ def leaderboard_section(board: Board, notes: Sequence[str] = ()) -> Section:
         ]
 
     basis = f"Every figure comes from the same {count(len(rows), 'row')}, each scored by a model that had not seen it."
+    basis = f"✓ marks the selected model. {basis}"
     blocks: list[Block] = [
         *filter(None, [simpler_note(board)]),
         Grid(headings, [*map(row, board.entrants)]),

@@ -14,7 +14,6 @@ from dm_lib.ui.messages import md, refusals, saved
 from dm_lib.ui.models import validation_curve
 from dm_lib.ui.sections import show, show_block
 
-_MOST_CURVES = 3
 
 
 def render(project: Project) -> None:
@@ -23,13 +22,11 @@ def render(project: Project) -> None:
     _selector(project, selected)
     with st.expander("Rank by another figure, or compare with today’s rule"):
         _yardstick(project)
-        _current_rule(project, selected)
+        _current_rule(project)
     if selected.design.task.classes:
-        names = dict.fromkeys(
-            [selected.name, *(each.result.name for each in board(project, selected).models)]
-        )
-        best = [project.modeling.candidate(name) for name in list(names)[:_MOST_CURVES]]
-        shown = [*best, *filter(None, [project.modeling.current_rule(selected)])]
+        readable = (e.result.name for e in board(project, selected).models if e.result.learner.group == "Readable")
+        names = dict.fromkeys([selected.name, next(readable, selected.name)])
+        shown = [*map(project.modeling.candidate, names), *filter(None, [project.modeling.current_rule(selected)])]
         show_block(gains_chart([validation_curve(project, candidate) for candidate in shown]))
 
 
@@ -58,25 +55,18 @@ def _yardstick(project: Project) -> None:
         if (yardstick := forms.build(brief.yardstick, typed)) != brief.yardstick:
             project.business.update(yardstick=yardstick)
             saved()
-    used = project.modeling.measure(project.modeling.require_selected().design).title
-    if brief.yardstick.measure not in ("the usual", "Lift", used) or ("lift" not in used.lower()) * (
-        brief.yardstick.measure == "Lift"
-    ):
-        why = (
-            "needs economics, from the Business page"
-            if brief.yardstick.measure == "Profit"
-            else "does not suit this target"
-        )
-        st.caption(md(f"{brief.yardstick.measure} {why}, so {used} stands in."))
+    task = project.modeling.require_selected().design.task
+    if brief.yardstick.measure != "the usual" and not brief.yardstick.named(task, brief.economics, 1):
+        st.caption(f"The usual figure stands in: {brief.yardstick.measure} needs economics or another kind of target.")
 
 
-def _current_rule(project: Project, selected: Candidate) -> None:
+def _current_rule(project: Project) -> None:
     stated = project.business.brief.current_rule
     if not (rule := forms.form("current rule", CurrentRule(stated), "Compare with this rule", across=1)):
         return
     with refusals():
         if formula := rule.formula.strip():
-            stated_feature(formula, project.preparation.predictors(selected.design))
+            project.modeling.check_rule(formula)
         project.business.update(current_rule=formula)
         if formula:
             jobs.start(project, Train((CurrentRule(formula),)))

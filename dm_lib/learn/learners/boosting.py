@@ -57,7 +57,7 @@ class Boosting(Learner, frozen=True, tag="boosting"):
 
     @property
     def label(self) -> str:
-        return f"Boosting, {self.leaves} leaves" + ", random cuts" * self.random_cuts
+        return f"{self.leaves}-leaf boosting" + " with random cuts" * self.random_cuts
 
     def fit(self, examples: Examples) -> Learned:
         growing = _Growing(self, examples)

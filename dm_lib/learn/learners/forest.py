@@ -62,7 +62,7 @@ class Forest(Learner, frozen=True, tag="forest"):
 
     @property
     def label(self) -> str:
-        return self.method.capitalize() + f", leaves of {self.leaf_rows}" * (self.method == "extra trees")
+        return "Fully grown " + self.method if self.leaf_rows == 1 else self.method.capitalize()
 
     def fit(self, examples: Examples) -> Learned:
         forest = self._grow(examples)

@@ -18,7 +18,7 @@ _BENDS = 0.5  # a bend is penalised as a slope of twice its size would be
 
 
 class Splines(Learner, frozen=True, tag="splines"):
-    title = "Additive curves"
+    title = "Additive model"
     purpose = "Adds up a smooth curve for each column."
     assumes = "Each column has its own effect, of any smooth shape, whatever the other columns hold."
     suits = "Small or noisy tables, where it often beats trees, and cases where each effect must be shown."
@@ -38,6 +38,10 @@ class Splines(Learner, frozen=True, tag="splines"):
             tries=(0.3, 3.0, 10.0, 30.0, 100.0, 300.0),
         ),
     ] = 10.0
+
+    @property
+    def label(self) -> str:
+        return self.title if self.pieces == type(self)().pieces else f"{self.pieces}-piece additive model"
 
     def check(self, kind: Kind, rows: int, features: int) -> None:
         super().check(kind, rows, features)

@@ -1,5 +1,7 @@
 """What there is to say about trained models."""
 
+from collections import Counter
+
 from dm_lib.evaluate.leaderboard import placings
 from dm_lib.prepare.steps.exclude import Exclude
 from dm_lib.project.modeling import Candidate
@@ -15,17 +17,16 @@ def board(project: Project, candidate: Candidate) -> Board:
     modeling = project.modeling
     references = filter(None, [modeling.baseline(candidate), modeling.current_rule(candidate)])
     field, measure = [*modeling.rivals(candidate), *references], modeling.measure(candidate.design)
-    several_runs = len({each.number for each in field if not each.is_reference}) > 1
-    labels = [
-        each.label if several_runs and not each.is_reference else each.result.learner.label for each in field
-    ]
+    alone = Counter(each.result.learner.label for each in field)
+    labels = [each.label if alone[each.result.learner.label] > 1 else each.result.learner.label for each in field]
     placed = placings([modeling.predictions(each) for each in field], measure)
     return Board([Entrant(labels[each.entry], field[each.entry].result, each) for each in placed], measure)
 
 
-def leaderboard(project: Project, candidate: Candidate) -> Section:
+def leaderboard(project: Project, candidate: Candidate, names: bool = False) -> Section:
+    """With `names`, it also says what commands call each model."""
     latest = project.modeling.rivals(candidate)[-1]
-    return leaderboard_section(board(project, candidate), project.modeling.remarks(latest))
+    return leaderboard_section(board(project, candidate), project.modeling.require_selected().name, project.modeling.remarks(latest), names)
 
 
 def card(project: Project, candidate: Candidate) -> Section:
