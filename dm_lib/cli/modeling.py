@@ -3,7 +3,7 @@
 import tempfile
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import click
 
@@ -18,7 +18,6 @@ from dm_lib.cli.terminal import (
     source_option,
 )
 from dm_lib.core.errors import UserError
-from dm_lib.core.progress import part
 from dm_lib.core.words import count, listing
 
 positive_option = click.option(
@@ -47,7 +46,9 @@ positive_option = click.option(
 @source_option
 @click.option("--learner", "names", multiple=True, metavar="L", help="auto (the default), or a technique.")
 @click.option("--seconds", type=click.FloatRange(1), help="The time budget. Default: 30 for auto.")
-@click.option("--set", "typed", multiple=True, metavar="NAME=VALUE", help="A setting of the named techniques.")
+@click.option(
+    "--set", "typed", multiple=True, metavar="NAME=VALUE", help="A setting of the named techniques."
+)
 @click.option("--tune", is_flag=True, help="Try other settings for the named techniques.")
 @click.option("--log-scale", is_flag=True, help="Let them learn the logarithm of an amount.")
 @click.option("--combine", type=click.Choice(["blend", "voting", "chain"]), help="Also combine them.")

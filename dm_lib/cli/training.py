@@ -71,7 +71,9 @@ class Request:
         if not (target := self.target or recipe.target):
             raise click.UsageError("Missing option '--target'.")
         project = Project.open(self.project, create=True)
-        design = project.data.choose_target(self._choice(project, recipe, target, settings), part(show_progress, 0.15, 0.2))
+        design = project.data.choose_target(
+            self._choice(project, recipe, target, settings), part(show_progress, 0.15, 0.2)
+        )
         project.preparation.adopt(self.exclude, self.keep, recipe if self.recipe_path else None)
         if self.current_rule:
             project.modeling.check_rule(self.current_rule)
@@ -85,7 +87,9 @@ class Request:
         """None stands for the automatic search."""
         if set(self.names) <= {"auto"}:
             if self.typed or self.tune or self.log_scale or self.combine:
-                raise click.UsageError("--set, --tune, --log-scale and --combine need a technique. Give --learner.")
+                raise click.UsageError(
+                    "--set, --tune, --log-scale and --combine need a technique. Give --learner."
+                )
             return []
         if "auto" in self.names:
             raise click.UsageError("Give --learner auto on its own.")
@@ -100,7 +104,9 @@ class Request:
 
     def _stated(self) -> dict[str, object]:
         """What the options change in the project's brief."""
-        stated: dict[str, object] = {} if self.current_rule is None else {"current_rule": self.current_rule.strip()}
+        stated: dict[str, object] = (
+            {} if self.current_rule is None else {"current_rule": self.current_rule.strip()}
+        )
         if self.rank_by:
             known = {name.lower().replace("²", "2"): name for name in get_args(Ranked)}
             if not (name := known.get(self.rank_by.lower().replace("²", "2"))):
@@ -124,15 +130,25 @@ class Request:
         imported = tables.import_file(self.file, recipe.root, options, part(show_progress, 0, 0.1))
         name = build_tables(project, recipe, self.fresh) or imported.body.name
         if self.test:
-            settings = msgspec.structs.replace(settings, test_table=tables.import_file(self.test, f"{name}_test", options).body.name)
+            settings = msgspec.structs.replace(
+                settings, test_table=tables.import_file(self.test, f"{name}_test", options).body.name
+            )
         same = target == recipe.target
-        positive, aim = self.positive or (recipe.positive if same else None), self.aim or (recipe.task if same else None)
+        positive, aim = (
+            self.positive or (recipe.positive if same else None),
+            self.aim or (recipe.task if same else None),
+        )
         population = (recipe.population or "") if self.where is None else self.where
-        return project.data.completed(Choice(name, target, positive, self.key or recipe.key, settings, population, aim), self.keep)
+        return project.data.completed(
+            Choice(name, target, positive, self.key or recipe.key, settings, population, aim), self.keep
+        )
 
     def _report(self, project: Project, best: Candidate) -> None:
         task, result = best.design.task, best.result
-        code, tested = leading(task), skill(project.evaluation.open_holdout(best)) if best.design.counts.holdout else None
+        code, tested = (
+            leading(task),
+            skill(project.evaluation.open_holdout(best)) if best.design.counts.holdout else None,
+        )
         for note in training_notes(project, best):
             say(note)
         document = {
@@ -148,9 +164,15 @@ class Request:
             "remarks": project.modeling.remarks(best),
         }
         measure = MEASURES[code]
-        verdict = f"Selected {best.name}: {measure.noun} {measure.spell(result.validation[code])} on validation"
+        verdict = (
+            f"Selected {best.name}: {measure.noun} {measure.spell(result.validation[code])} on validation"
+        )
         verdict += f" and {measure.spell(tested[code])} on the holdout." if tested else "."
-        emit(self.as_json, document, "" if self.as_json else f"{as_text(leaderboard(project, best, names=True))}\n\n{verdict}")
+        emit(
+            self.as_json,
+            document,
+            "" if self.as_json else f"{as_text(leaderboard(project, best, names=True))}\n\n{verdict}",
+        )
 
 
 def _value(text: str) -> object:

@@ -119,7 +119,9 @@ class Crew:
         members = found.learner.members if isinstance(found.learner, Combination) else ()
         reused = sum(each.seconds for each in self.finished if each.learner in members)
         trained: Trained = side_by_side(partial(finish, bench), [found])[0]
-        return replace(trained, why=f"{attempt.why} {trained.why}".strip(), seconds=sum(attempt.work) + reused)
+        return replace(
+            trained, why=f"{attempt.why} {trained.why}".strip(), seconds=sum(attempt.work) + reused
+        )
 
 
 @contextmanager

@@ -29,7 +29,9 @@ class Pick:
     """Its work for each cell of the matrix, where a middling boosting has 1."""
 
 
-def _boosting(leaves: int, rate: float, columns: float, leaf_rows: int = 20, random_cuts: bool = False) -> Boosting:
+def _boosting(
+    leaves: int, rate: float, columns: float, leaf_rows: int = 20, random_cuts: bool = False
+) -> Boosting:
     """Sampling rows steadies trees that are small or see few columns, and only blurs the others."""
     rows = 0.8 if leaves < 10 or columns < 0.2 else 1.0
     return Boosting(2000, rate, leaves, leaf_rows, columns, rows, leaf_rows / 4, random_cuts)

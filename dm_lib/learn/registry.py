@@ -31,11 +31,15 @@ def set_up(names: Sequence[str], settings: Mapping[str, object]) -> list[AnyLear
     for name in settings:
         if name not in known:
             raise unknown("setting", name, dict.fromkeys(known))
-    own = ({name: value for name, value in settings.items() if name in kind.__struct_fields__} for kind in kinds)
+    own = (
+        {name: value for name, value in settings.items() if name in kind.__struct_fields__} for kind in kinds
+    )
     try:
         return [msgspec.convert(values, kind, strict=False) for values, kind in zip(own, kinds, strict=True)]
     except msgspec.ValidationError as error:
-        raise UserError(f"A setting is not valid: {error}. The manual’s Settings page lists what is allowed.") from None
+        raise UserError(
+            f"A setting is not valid: {error}. The manual’s Settings page lists what is allowed."
+        ) from None
 
 
 def intricacy(learner: AnyLearner) -> int:

@@ -50,7 +50,9 @@ class Candidate:
 
     @property
     def label(self) -> str:
-        return f"{self.result.learner.label} (run {self.name.partition('-')[2] if self.twin else self.number})"
+        return (
+            f"{self.result.learner.label} (run {self.name.partition('-')[2] if self.twin else self.number})"
+        )
 
     @property
     def is_reference(self) -> bool:

@@ -68,7 +68,9 @@ def show_block(block: Block | None) -> None:
         case Chart():
             _chart(block)
         case Charts(items):
-            for column, chart in zip(st.columns(len(items), gap="large" if len(items) < 3 else "small"), items, strict=True):
+            for column, chart in zip(
+                st.columns(len(items), gap="large" if len(items) < 3 else "small"), items, strict=True
+            ):
                 with column:
                     _chart(chart)
         case Findings(items):

@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from dm_lib.learn.bench import stated_feature
 from dm_lib.learn.learners.references import CurrentRule
 from dm_lib.project.modeling import Candidate
 from dm_lib.project.project import Project
@@ -10,10 +9,9 @@ from dm_lib.project.sections.modeling import board, leaderboard
 from dm_lib.project.work import Train
 from dm_lib.report.curves import gains_chart
 from dm_lib.ui import forms, jobs
-from dm_lib.ui.messages import md, refusals, saved
+from dm_lib.ui.messages import refusals, saved
 from dm_lib.ui.models import validation_curve
 from dm_lib.ui.sections import show, show_block
-
 
 
 def render(project: Project) -> None:
@@ -24,9 +22,14 @@ def render(project: Project) -> None:
         _yardstick(project)
         _current_rule(project)
     if selected.design.task.classes:
-        readable = (e.result.name for e in board(project, selected).models if e.result.learner.group == "Readable")
+        readable = (
+            e.result.name for e in board(project, selected).models if e.result.learner.group == "Readable"
+        )
         names = dict.fromkeys([selected.name, next(readable, selected.name)])
-        shown = [*map(project.modeling.candidate, names), *filter(None, [project.modeling.current_rule(selected)])]
+        shown = [
+            *map(project.modeling.candidate, names),
+            *filter(None, [project.modeling.current_rule(selected)]),
+        ]
         show_block(gains_chart([validation_curve(project, candidate) for candidate in shown]))
 
 
@@ -57,7 +60,9 @@ def _yardstick(project: Project) -> None:
             saved()
     task = project.modeling.require_selected().design.task
     if brief.yardstick.measure != "the usual" and not brief.yardstick.named(task, brief.economics, 1):
-        st.caption(f"The usual figure stands in: {brief.yardstick.measure} needs economics or another kind of target.")
+        st.caption(
+            f"The usual figure stands in: {brief.yardstick.measure} needs economics or another kind of target."
+        )
 
 
 def _current_rule(project: Project) -> None:

@@ -40,16 +40,24 @@ def test_many_classes():
     outcome = (RNG.random((4000, 1)) > scores.cumsum(axis=1)).sum(axis=1) * 1.0
     rows = Predictions.of(MANY, outcome, scores, WEIGHT)
     assert skill(rows)["log_loss"] == pytest.approx(metrics.log_loss(outcome, scores, sample_weight=WEIGHT))
-    assert skill(rows)["auc"] == pytest.approx(metrics.roc_auc_score(outcome == 1, scores[:, 1], sample_weight=WEIGHT))
+    assert skill(rows)["auc"] == pytest.approx(
+        metrics.roc_auc_score(outcome == 1, scores[:, 1], sample_weight=WEIGHT)
+    )
     expected = metrics.confusion_matrix(outcome, scores.argmax(axis=1), sample_weight=WEIGHT)
     np.testing.assert_allclose(diagnostics.confusion(rows).counts, expected)
 
 
 def test_amounts_far_from_zero():
     outcome, scores = 1e9 + SIGNAL[:, :2].sum(axis=1), 1e9 + SIGNAL[:, 0]
-    checks = {"rmse": metrics.root_mean_squared_error, "mae": metrics.mean_absolute_error, "r2": metrics.r2_score}
+    checks = {
+        "rmse": metrics.root_mean_squared_error,
+        "mae": metrics.mean_absolute_error,
+        "r2": metrics.r2_score,
+    }
     expected = {code: check(outcome, scores, sample_weight=WEIGHT) for code, check in checks.items()}
-    assert skill(Predictions.of(AMOUNT, outcome, scores, WEIGHT)) == pytest.approx(expected | {"mse": expected["rmse"] ** 2})
+    assert skill(Predictions.of(AMOUNT, outcome, scores, WEIGHT)) == pytest.approx(
+        expected | {"mse": expected["rmse"] ** 2}
+    )
     assert diagnostics.adjusted_r2(0.8, 21, 4) == pytest.approx(0.75)
 
 

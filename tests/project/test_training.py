@@ -46,7 +46,9 @@ def test_a_skewed_amount_gets_logged_candidates_and_a_blend_that_is_right_on_ave
     best = project.modeling.train(deadline=time.monotonic() + 600)
     labels = [each.result.learner.label for each in project.modeling.candidates]
     assert "Additive model on the log scale" in labels and labels[-1] == "Stacked blend"
-    assert scores_of(project, frame[700:], tmp_path).mean() == pytest.approx(frame.paid[700:].mean(), rel=0.07)
+    assert scores_of(project, frame[700:], tmp_path).mean() == pytest.approx(
+        frame.paid[700:].mean(), rel=0.07
+    )
     assert "Residuals" in as_html("Errors", [assessment.errors(project, best), sections.card(project, best)])
 
 
@@ -102,7 +104,9 @@ def test_the_current_rule_ranks_as_its_column_does_and_is_never_selected(tmp_pat
     model = project.modeling.train([CurrentRule("grade")])
     rule = project.modeling.current_rule(model)
     assert model.name == "logistic-1" and project.modeling.baseline(model).result.validation["auc"] == 0.5
-    assert rule.result.validation["auc"] == pytest.approx(roc_auc_score(frame.bought == "yes", -frame.grade), abs=1e-3)
+    assert rule.result.validation["auc"] == pytest.approx(
+        roc_auc_score(frame.bought == "yes", -frame.grade), abs=1e-3
+    )
     text = as_text(sections.leaderboard(project, model))
     assert all(words in text for words in ("Current rule", "Naive baseline", "Lift in the top 20%"))
     with pytest.raises(UserError, match="no column “bought”"):
@@ -138,4 +142,6 @@ def test_tuning_and_the_learning_curve_tell_an_overgrown_tree_from_a_sound_one(p
     for model, reading in ((overgrown, "Variance limits this model"), (plain, "Variance is low")):
         draw_curve(project, model)
         assert assessment.bias_and_variance(project, model).blocks[0].text.startswith(reading)
-    assert stored_curve(project, plain).points[-1].unseen == pytest.approx(plain.result.validation["auc"], abs=0.02)
+    assert stored_curve(project, plain).points[-1].unseen == pytest.approx(
+        plain.result.validation["auc"], abs=0.02
+    )

@@ -18,7 +18,9 @@ def board(project: Project, candidate: Candidate) -> Board:
     references = filter(None, [modeling.baseline(candidate), modeling.current_rule(candidate)])
     field, measure = [*modeling.rivals(candidate), *references], modeling.measure(candidate.design)
     alone = Counter(each.result.learner.label for each in field)
-    labels = [each.label if alone[each.result.learner.label] > 1 else each.result.learner.label for each in field]
+    labels = [
+        each.label if alone[each.result.learner.label] > 1 else each.result.learner.label for each in field
+    ]
     placed = placings([modeling.predictions(each) for each in field], measure)
     return Board([Entrant(labels[each.entry], field[each.entry].result, each) for each in placed], measure)
 
@@ -26,7 +28,12 @@ def board(project: Project, candidate: Candidate) -> Board:
 def leaderboard(project: Project, candidate: Candidate, names: bool = False) -> Section:
     """With `names`, it also says what commands call each model."""
     latest = project.modeling.rivals(candidate)[-1]
-    return leaderboard_section(board(project, candidate), project.modeling.require_selected().name, project.modeling.remarks(latest), names)
+    return leaderboard_section(
+        board(project, candidate),
+        project.modeling.require_selected().name,
+        project.modeling.remarks(latest),
+        names,
+    )
 
 
 def card(project: Project, candidate: Candidate) -> Section:
