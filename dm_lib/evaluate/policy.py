@@ -37,6 +37,11 @@ class Policy(Struct, frozen=True):
     def terms(self) -> Terms:
         return TERMS[self.economics.kind] if self.economics else RESPONSE
 
+    @property
+    def approves(self) -> bool:
+        """Whether it is told from the other end, as approving the rows that it does not act on."""
+        return bool(self.economics and self.economics.kind == "credit risk")
+
     def apply(self, scores: np.ndarray, values: np.ndarray | None = None) -> tuple[np.ndarray, int]:
         """Each row's priority, and how many of the highest to act on. A row with no score gets neither.
 

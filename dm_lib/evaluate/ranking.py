@@ -86,6 +86,10 @@ class Ranking:
     def lift_at(self, depth: float) -> float:
         return self.gain_at(depth) / depth
 
+    def rate_below(self, depth: float) -> float:
+        """The rate among the rows that the best `depth` share leaves."""
+        return max(0.0, self.responders - self.hits_at(depth)) / ((1 - depth) * self.total)
+
     def score_at(self, depth: float) -> float:
         """The lowest score among the best `depth` share of the rows."""
         reached = int(np.searchsorted(self.rows[1:], depth * self.total * (1 - 1e-12)))

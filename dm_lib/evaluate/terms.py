@@ -14,6 +14,7 @@ class Terms:
     """What is done to the top of the list: “Contact”."""
     acting: str
     acted: str
+    left: str
     hits: str
     """What the top of the list should hold, as it follows “71% of”."""
     reach: str
@@ -27,11 +28,16 @@ class Terms:
     def gain(self) -> str:
         return f"{self.hits[0].upper()}{self.hits[1:]} {self.reached}"
 
+    def blindly(self, deepest: float) -> str:
+        """Acting without a model, as far as the limits allow."""
+        return self.everyone if deepest == 1 else f"{self.act} some at random, up to the limit"
+
 
 RESPONSE = Terms(
     act="Contact",
     acting="contacting",
     acted="Contacted",
+    left="Not contacted",
     hits="responders",
     reach="reach",
     reached="reached",
@@ -47,6 +53,7 @@ TERMS: dict[Kind, Terms] = {
         act="Make the offer to",
         acting="an offer to",
         acted="Offered",
+        left="Not offered",
         hits="leavers",
         rate="Churn rate",
         others="stayers",
@@ -57,6 +64,7 @@ TERMS: dict[Kind, Terms] = {
         act="Decline",
         acting="declining",
         acted="Declined",
+        left="Approved",
         hits="bad accounts",
         reach="avoid",
         reached="avoided",
@@ -69,6 +77,7 @@ TERMS: dict[Kind, Terms] = {
         act="Act on",
         acting="acting on",
         acted="Acted on",
+        left="Left",
         hits="positives",
         reach="catch",
         reached="caught",

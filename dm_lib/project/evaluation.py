@@ -10,6 +10,8 @@ from dm_lib.core.table import ROW
 from dm_lib.core.words import percent
 from dm_lib.evaluate.criteria import Check, check
 from dm_lib.evaluate.economics import Economics
+from dm_lib.evaluate.measures import MEASURES, leading
+from dm_lib.evaluate.plans import rival_policy
 from dm_lib.evaluate.policy import Policy, policy_for
 from dm_lib.evaluate.predictions import HOLDOUT, Predictions, matched, read_predictions, write_predictions
 from dm_lib.evaluate.ranking import Ranking
@@ -80,18 +82,32 @@ class Evaluation:
         policy, evidence = self.policy(candidate), self.evidence(candidate)
         return [check(criterion, policy, evidence) for criterion in self._business.brief.all_criteria]
 
+    def contenders(self, candidate: Candidate) -> dict[str, Contender]:
+        """All that the model can be compared with, by label: outside scores, the rule, then the best rivals."""
+        outside, rule = self.outside.entries(candidate.design), self._modeling.current_rule(candidate)
+        code = leading(candidate.design.task)
+        rivals = [each for each in self._modeling.rivals(candidate) if each.name != candidate.name]
+        rivals.sort(key=lambda each: -MEASURES[code].merit(each.result.validation.get(code, 0)))
+        known: dict[str, Contender] = {f"{name} (outside)": entry for name, entry in outside.items()}
+        for other in [*filter(None, [rule]), *rivals]:
+            taken = other.label in (candidate.label, *known)
+            known[f"{other.label}, {other.name}" if taken else other.label] = other
+        return known
+
     def lineup(self, candidate: Candidate, others: Sequence[Contender]) -> Lineup:
         """On the holdout if it has been opened for all of them, and otherwise on validation rows."""
         on_holdout = self.is_open(candidate) and all(self._admitted(other, candidate) for other in others)
         own = self.rows(candidate, on_holdout)
-        theirs = (
-            self.rows(other, on_holdout)
-            if isinstance(other, Candidate)
-            else self.outside.beside(other.body, own)
-            for other in others
-        )
-        everyone = matched(own, *theirs)
+        everyone = matched(own, *(self._rows_beside(own, other, on_holdout) for other in others))
         return Lineup(everyone, on_holdout, len(own) - len(everyone[0]))
+
+    def policy_beside(self, candidate: Candidate, other: Contender) -> Policy:
+        """How another would be used, so that each is compared at a cut-off of its own."""
+        if isinstance(other, Candidate) and not other.is_reference:
+            return self.policy(other)
+        policy, own = self.policy(candidate), self._modeling.predictions(candidate)
+        depth = policy.depth(policy.ordered(own).ranking)
+        return rival_policy(self._rows_beside(own, other, on_holdout=False), policy, depth)
 
     def is_open(self, candidate: Candidate) -> bool:
         return self._holdout_file(candidate) is not None
@@ -115,6 +131,13 @@ class Evaluation:
         target = candidate.design.task.target
         names = {other.name for other in self._modeling.candidates if other.design.task.target == target}
         return [entry for entry in self._catalog.all(Opening) if entry.body.model in names]
+
+    def _rows_beside(self, own: Predictions, other: Contender, on_holdout: bool) -> Predictions:
+        return (
+            self.rows(other, on_holdout)
+            if isinstance(other, Candidate)
+            else self.outside.beside(other.body, own)
+        )
 
     def _admitted(self, other: Contender, candidate: Candidate) -> bool:
         """Outside scores need an opening after they came, or any model could try the holdout as an upload."""

@@ -1,6 +1,7 @@
 """The cost-benefit analysis and the project plan."""
 
 from datetime import date
+from functools import partial
 
 import altair as alt
 import numpy as np
@@ -8,39 +9,61 @@ import numpy as np
 from dm_lib.core.words import count, money, percent
 from dm_lib.evaluate.economics import Economics
 from dm_lib.evaluate.prospects import Prospects
+from dm_lib.evaluate.terms import TERMS
 from dm_lib.plan.schedule import Slot
 from dm_lib.report.palette import CONTRAST, MAIN
 from dm_lib.report.section import Answer, Chart, Grid, Heading, Section, Text
 
 
 def break_even_answer(economics: Economics, value: float | None) -> Answer:
-    """`value` is that of an average response, which a value column gives only once there is data."""
+    """`value` is the average of the value column, if there is one; that is known only once there is data."""
+    if not economics.value_column:
+        value = economics.usual_value
     if value is None:
         return Answer(f"The break-even rate follows from “{economics.value_column}” once a target is chosen.")
+    facts, pays, never = _stakes(economics, value)
     rate = economics.break_even(value)
-    cost, earned = (
-        money(amount, economics.currency) for amount in (economics.cost, value * economics.success_rate)
-    )
-    facts = f"A contact costs {cost} and a responder brings {earned}"
     if rate is None or rate > 1:
-        return Answer(f"{facts}, so no contact can pay for itself.", "bad")
-    return Answer(
-        f"{facts}, so contact pays wherever more than {percent(rate, 2 if rate < 0.01 else 1)} respond."
-    )
+        return Answer(f"{facts}, so {never}.", "bad")
+    return Answer(f"{facts}, so {pays.format(percent(rate, 2 if rate < 0.01 else 1))}.")
+
+
+def _stakes(economics: Economics, value: float) -> tuple[str, str, str]:
+    """The facts, what follows with a field for the break-even rate, and what follows if there is none."""
+    cash = partial(money, currency=economics.currency)
+    wasted, earned = (float(economics.payoffs.gain(chance, value)) for chance in (0, 1))
+    match economics.kind:
+        case "response":
+            brings = cash(value * economics.success_rate)
+            facts = f"A contact costs {cash(economics.cost)} and a responder brings {brings}"
+            return facts, "contact pays wherever more than {} respond", "no contact can pay for itself"
+        case "churn":
+            facts = f"An offer to a stayer costs {cash(-wasted)} and one to a leaver nets {cash(earned)}"
+            return facts, "offers pay wherever more than {} would leave", "no offer can pay for itself"
+        case "credit risk":
+            facts = f"A good account earns {cash(economics.margin)} and a bad one loses {cash(value)}"
+            return facts, "approval pays wherever under {} go bad", "there is nothing to decide"
+        case "cost matrix":
+            facts = f"Acting adds {cash(earned)} for a positive and {cash(wasted)} for a negative"
+            return (
+                facts,
+                "it pays wherever more than {} are positive",
+                "acting on likely positives cannot pay",
+            )
 
 
 def cost_benefit_section(economics: Economics, prospects: Prospects) -> Section:
     """What is at stake before any model: the profit without one, and the most that one could add."""
-    rows = [
-        [name, round(plan.contacts), round(plan.responders)]
-        + [money(amount, economics.currency) for amount in (plan.cost, plan.benefit, plan.profit)]
-        for name, plan in prospects.plans.items()
-    ]
-    headings = [Heading("Approach"), Heading("Contacts", "integer"), Heading("Responders", "integer")]
-    headings += [Heading("Cost"), Heading("Benefit"), Heading("Profit")]
+    terms, cash = TERMS[economics.kind], partial(money, currency=economics.currency)
+    headings = [Heading("Approach"), Heading(terms.acted, "integer"), Heading(terms.gain, "integer")]
+    headings += [*[Heading("Cost"), Heading("Benefit")] * economics.spends, Heading("Profit")]
+    rows = []
+    for name, plan in prospects.plans.items():
+        amounts = [*[plan.cost, plan.profit + plan.cost] * economics.spends, plan.profit]
+        rows.append([name, round(plan.contacts), round(plan.responders), *map(cash, amounts)])
     basis = (
-        f"For a population of {prospects.population:,} that responds at {percent(prospects.rate)}. "
-        f"A model can add {money(prospects.at_stake, economics.currency)} at most, over the best plan without one."
+        f"For a population of {prospects.population:,} with a {terms.rate.lower()} of {percent(prospects.rate)}. "
+        f"A model can add {cash(prospects.at_stake)} at most, over the best plan without one."
     )
     return Section("Cost-benefit analysis", [Grid(headings, rows), Text(basis, quiet=True)])
 

@@ -1,53 +1,62 @@
-"""Evaluation: whom to contact and what it will earn."""
+"""Evaluation: what to do, what it will earn, and how sure that is."""
 
 import streamlit as st
 
-from dm_lib.core.words import count
-from dm_lib.project import sections
 from dm_lib.project.modeling import Candidate
 from dm_lib.project.project import Project
-from dm_lib.report.curves import Curve, curves_section
-from dm_lib.report.lift import criteria_section, lift_section
-from dm_lib.ui import navigation
-from dm_lib.ui.models import cautions, colour, model_picker
-from dm_lib.ui.sections import show
+from dm_lib.project.sections import evaluation
+from dm_lib.project.work import OpenHoldout
+from dm_lib.report.section import Section
+from dm_lib.ui import jobs, navigation, reports, viewing
+from dm_lib.ui.messages import saved
+from dm_lib.ui.models import cautions, colour
+from dm_lib.ui.sections import show, show_block
+from pages.evaluation import compare, history, lift, profit, review, robustness, signoff
+
+_TABS = {
+    "Lift": lift.render,
+    "Profit": profit.render,
+    "Compare": compare.render,
+    "Robustness": robustness.render,
+    "Process review": review.render,
+    "Sign-off": signoff.render,
+    "History": history.render,
+    "Report": lambda project, _: reports.downloads(project),
+}
 
 
 def render(project: Project) -> None:
-    if not (selected := project.modeling.selected):
+    if not (candidate := viewing.viewed(project)):
         navigation.first("There is no model to evaluate yet. Train one first.", "modeling")
         return
-    ranking, policy = project.evaluation.best_evidence(selected), project.evaluation.policy(selected)
-    show(sections.recommendation(project, selected))
-    cautions(project, selected)
-    _evidence(project, selected)
-    if not policy.economics:
-        navigation.first("To see profit, state what a contact costs and a response earns.", "business")
-    show(criteria_section(project.business.brief.all_criteria, policy, ranking))
-    show(curves_section(Curve(selected.label, colour(project, selected), ranking), policy))
-    show(lift_section(ranking, policy), titled=True)
-    model_picker(project, selected)
+    show(evaluation.recommendation(project, candidate))
+    show_block(evaluation.provenance(project, candidate))
+    _controls(project, candidate)
+    # Each part has a slot of its own, so that the tabs keep their place when one of them comes or goes.
+    with st.container():
+        if project.actor.may_edit:
+            cautions(project, candidate)
+        else:
+            show(Section("", evaluation.doubts(project, candidate)))
+        show(evaluation.criteria(project, candidate))
+        show(Section("", evaluation.leading_chart(project, candidate, colour(project, candidate))))
+    navigation.tabs(_TABS, "evaluation tab", project, candidate)
     navigation.onward("deployment")
 
 
-def _evidence(project: Project, selected: Candidate) -> None:
-    """Which rows the figures come from, and the way to open the holdout."""
-    rows, openings = selected.design.counts.holdout, len(project.evaluation.openings(selected))
-    if project.evaluation.is_open(selected):
-        st.caption(
-            f"{selected.label}, measured on the holdout: {count(rows, 'row')} that it never saw, scaled to the "
-            f"population. The holdout has been opened {'once' if openings == 1 else f'{openings} times'}."
-        )
-        return
-    with st.container(horizontal=True, vertical_alignment="center"):
-        closed = (
-            "The holdout is closed; open it once you have settled on a model."
-            if rows
-            else "There is no holdout."
-        )
-        st.caption(f"{selected.label}, measured on validation rows. {closed}", width="stretch")
-        if rows and st.button(
-            "Open the holdout", icon=":material/lock_open:", help="Each opening is recorded."
+def _controls(project: Project, candidate: Candidate) -> None:
+    with st.container():
+        opening = jobs.watch(project, OpenHoldout)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        viewing.picker(project)
+        if not project.actor.may_edit:
+            return
+        if candidate.name != project.modeling.require_selected().name and st.button("Select this model"):
+            project.modeling.select(candidate.name)
+            saved("Selected")
+        closed = candidate.design.counts.holdout and not project.evaluation.is_open(candidate)
+        advice = "Open it once you have settled on a model. Each opening is recorded."
+        if closed and st.button(
+            "Open the holdout", icon=":material/lock_open:", help=advice, disabled=opening
         ):
-            project.evaluation.open_holdout(selected)
-            st.rerun()
+            jobs.start(project, OpenHoldout(candidate.name))
