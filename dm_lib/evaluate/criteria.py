@@ -117,7 +117,7 @@ class Criterion(Settings, frozen=True):
     def measure(self, ranking: Ranking, policy: Policy) -> float | None:
         """From a ranking alone, which gives no errors. `check` is the whole test."""
         try:
-            found = _measured(self, policy, Summary(ranking, *[math.nan] * 6))
+            found = _measured(self, policy, Summary(ranking))
         except ZeroDivisionError:
             return None
         return None if math.isnan(found) else found

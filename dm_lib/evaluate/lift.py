@@ -52,8 +52,7 @@ class LiftTable:
 def lift_table(ranking: Ranking, groups: int = 10, depth: float = 0.0) -> LiftTable:
     """The table, with each group's confusion counts when the best `depth` share is acted on."""
     edges = _edges(groups)
-    summed = np.append(0.0, np.cumsum(ranking.scores * np.diff(ranking.rows)))
-    means = np.diff(ranking.reached(summed, edges)) * groups / ranking.total
+    means = np.diff(ranking.reached(ranking.summed_scores, edges)) * groups / ranking.total
     table = (
         _group(ranking, start, end, groups, depth, mean)
         for (start, end), mean in zip(pairwise(edges.tolist()), means.tolist(), strict=True)

@@ -47,17 +47,23 @@ class Ranking:
             return self.responders > float(np.abs(np.diff(self.hits)).sum()) / 2
         return 0 < self.responders < self.total
 
-    @property
+    @cached_property
     def auc(self) -> float:
         """The chance that a responder outscores a non-responder, with a tie counting half."""
-        others = self.rows - self.hits
-        return float(np.trapezoid(self.hits, others) / (self.responders * others[-1]))
+        # Mann and Whitney: from the sum of the responders' mean places, counted from the top.
+        found, hits = np.diff(self.hits), self.responders
+        places = float(found @ self.rows[1:] + found @ self.rows[:-1]) / 2
+        return 1 - (places - hits**2 / 2) / (hits * (self.total - hits))
+
+    @cached_property
+    def summed_scores(self) -> np.ndarray:
+        """A running total, like `hits`."""
+        return _running(self.scores * np.diff(self.rows))
 
     @property
     def gaps(self) -> np.ndarray:
         """At each entry, the share of responders reached less the share of the others."""
-        others = self.rows - self.hits
-        return np.asarray(self.hits / self.responders - others / others[-1])
+        return np.asarray((self.hits / self.rate - self.rows) / (self.total - self.responders))
 
     @property
     def ks(self) -> float:
@@ -124,12 +130,34 @@ def ranking_of(
     amounts: bool = False,
 ) -> Ranking:
     """From arrays with no gaps."""
-    order = np.argsort(-scores)
-    ends = np.flatnonzero(np.append(np.diff(scores[order]) != 0, True))
+    if value is None and not amounts and (weight == 1).all():
+        return _counted(scores, hits > 0)
+    order = np.argsort(scores)[::-1]
+    distinct, edges = _ties(scores[order])
 
     def running(each: np.ndarray) -> np.ndarray:
-        return np.append(0.0, np.cumsum(each[order])[ends])
+        return _running(each[order])[edges]
 
     gathered = running(weight * hits)
     worth = gathered if value is None else running(weight * hits * value)
-    return Ranking(scores[order[ends]], running(weight), gathered, worth, amounts)
+    return Ranking(distinct, running(weight), gathered, worth, amounts)
+
+
+def _counted(scores: np.ndarray, hit: np.ndarray) -> Ranking:
+    """Plain counts need only the sorted scores, which come several times quicker than their order."""
+    distinct, edges = _ties(np.sort(scores)[::-1])
+    places = np.searchsorted(distinct[::-1], np.sort(scores[hit]))
+    gathered = _running(np.bincount(places, np.ones(len(places)), len(distinct))[::-1])
+    return Ranking(distinct, edges.astype(float), gathered, gathered)
+
+
+def _ties(falling: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct scores, and how many rows come before each and after the last."""
+    edges = np.flatnonzero(np.concatenate([[True], falling[1:] != falling[:-1], [True]]))
+    return falling[edges[:-1]], edges
+
+
+def _running(each: np.ndarray) -> np.ndarray:
+    totals = np.zeros(len(each) + 1)
+    np.cumsum(each, out=totals[1:])
+    return totals

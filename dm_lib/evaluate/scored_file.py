@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
-from dm_lib.core.db import connect
+from dm_lib.core import sql
+from dm_lib.core.db import Db, connect
 from dm_lib.core.errors import UserError
 from dm_lib.core.progress import Progress
 from dm_lib.core.table import Relation
@@ -15,7 +16,7 @@ from dm_lib.evaluate.predictions import Predictions
 from dm_lib.ingest.options import ColumnReading, ReadOptions
 from dm_lib.ingest.read import open_file, read_file
 from dm_lib.model.targets import Aim, task_of
-from dm_lib.model.task import ManyClasses, TwoClasses
+from dm_lib.model.task import ManyClasses, Task, TwoClasses
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ def read_scored(
                 f"“{task.target}” holds more than two values, among them {listing(task.classes)}. Name the "
                 "class that the score is for with --positive, or for amounts give --task regression."
             )
-        wanted = [task.hit(task.outcome(rows)), *(rows.column(name).sql for name in numbers)]
+        wanted = [_hit(db, rows, task), *(rows.column(name).sql for name in numbers)]
         cells = ", ".join(f"({cell})::DOUBLE AS c{n}" for n, cell in enumerate(wanted))
         arrays = db.arrays(f"SELECT {cells} FROM {rows.sql}")
     usable = ~np.isnan(arrays[0] + arrays[1])
@@ -59,6 +60,15 @@ def read_scored(
     if isinstance(task, ManyClasses):
         task = TwoClasses(task.target, task.positive, "")
     return Predictions.of(task, *arrays), remarks
+
+
+def _hit(db: Db, rows: Relation, task: Task) -> str:
+    """The task's own SQL for a hit, with each spelling of a class worked out once and not for every row."""
+    hit, cell = task.hit(task.outcome(rows)), sql.name(task.target)
+    if not task.classes:
+        return hit
+    spellings = db.rows(f"SELECT {cell}, {hit} FROM (SELECT DISTINCT {cell} FROM {rows.sql})")
+    return f"CASE {cell} {' '.join(f'WHEN {sql.literal(a)} THEN {sql.literal(b)}' for a, b in spellings)} END"
 
 
 def _with_numbers(

@@ -25,12 +25,12 @@ class Summary:
     """A ranking, and weighted means over the rows. Those that the task has no use for are zero."""
 
     ranking: Ranking
-    log_loss: float
-    wrong: float
-    absolute_error: float
-    squared_error: float
-    deviation: float
-    squared_deviation: float
+    log_loss: float = np.nan
+    wrong: float = np.nan
+    absolute_error: float = np.nan
+    squared_error: float = np.nan
+    deviation: float = np.nan
+    squared_deviation: float = np.nan
 
 
 @dataclass(frozen=True, eq=False)

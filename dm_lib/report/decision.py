@@ -13,7 +13,7 @@ from dm_lib.evaluate.plans import tried
 from dm_lib.evaluate.policy import Outcome, Policy, judge_policy
 from dm_lib.evaluate.predictions import Predictions
 from dm_lib.evaluate.ranking import Ranking
-from dm_lib.evaluate.summary import Estimate, mean, summarise
+from dm_lib.evaluate.summary import Estimate, Summary, mean, summarise
 from dm_lib.evaluate.terms import Terms, about
 from dm_lib.model.task import Kind
 from dm_lib.report.lift import USEFUL_AUC
@@ -62,7 +62,7 @@ def decision_section(
         terms = about(policy.terms, predictions.task)
         figures = outcome_figures(policy, policy.ordered(predictions).ranking, terms)
     if np.ptp(predictions.hits):
-        summary = summarise(predictions)
+        summary = Summary(predictions.ranking) if kind == "two classes" else summarise(predictions)
         figures += [
             Figure(each.title, each.spell(each.of(summary)), each.help)
             for each in map(MEASURES.__getitem__, _FIGURES[kind])

@@ -46,7 +46,7 @@ def robustness_section(by: str, found: Sequence[Segment], terms: Terms, colour: 
 
 def _cell(group: Segment, code: Code) -> str | None:
     found = group.skill.get(code)
-    return found and with_span(found, MEASURES[code].spell)
+    return with_span(found, MEASURES[code].spell) if found else None
 
 
 def _verdict(by: str, lead: Code, groups: Sequence[Segment], terms: Terms) -> Answer:
