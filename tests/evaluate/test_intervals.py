@@ -30,7 +30,8 @@ def generated(rows, seed=0):
 def assert_alike(interval, measure, rows):
     rng = np.random.default_rng(1)
     low, high = np.quantile([measure(rng.integers(0, rows, rows)) for _ in range(300)], [0.025, 0.975])
-    assert interval == approx((low, high), abs=0.15 * (high - low))
+    # Two bootstraps of this size differ at each end by about 0.07 of the width, as a standard deviation.
+    assert interval == approx((low, high), abs=0.2 * (high - low))
 
 
 @pytest.mark.parametrize("rows", [250, 4000])
