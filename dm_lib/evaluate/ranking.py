@@ -136,7 +136,7 @@ def ranking_of(
     distinct, edges = _ties(scores[order])
 
     def running(each: np.ndarray) -> np.ndarray:
-        return _running(each[order])[edges]
+        return np.take(_running(each[order]), edges)
 
     gathered = running(weight * hits)
     worth = gathered if value is None else running(weight * hits * value)
