@@ -1,0 +1,1 @@
+"""What a model does, in the table’s own column names and units."""
