@@ -190,11 +190,12 @@ class Modeling:
         progress: Progress = silent,
         tune: bool = False,
         deadline: float | None = None,
+        select: bool = True,
     ) -> Candidate:
         """Validate the learners on the current recipe, or with none search automatically until the deadline.
 
-        Each model is recorded as it finishes, and the best so far is selected. The deadline is on the
-        monotonic clock.
+        Each model is recorded as it finishes, and the best so far is selected unless `select` is off.
+        Gives the best. The deadline is on the monotonic clock.
         """
         design, recipe = self._data.require_design(), self._preparation.recipe
         if stale := self._data.stale:
@@ -205,11 +206,13 @@ class Modeling:
             deadline = math.inf if learners else time.monotonic() + USUAL_SECONDS
         rule = self._business.brief.current_rule
         references = [Baseline(), *[CurrentRule(rule)] * bool(rule)]
-        recorder = Recorder(self._catalog, self._files, self._data, design, recipe, self.measure(design.body))
+        recorder = Recorder(
+            self._catalog, self._files, self._data, design, recipe, self.measure(design.body), select
+        )
         recorder.run(
             self.lesson(design.body, recipe.body), Order(learners, references, tune, deadline), progress
         )
-        return self.require_selected()
+        return self.candidate(recorder.leader) if recorder.leader else self.require_selected()
 
     def check(self, learner: Learner) -> None:
         """Refuse now what training would refuse, as far as the recipe's preview shows the table's size."""

@@ -34,9 +34,12 @@ class Recorder:
         design: Entry[Design],
         recipe: Entry[Recipe],
         measure: Measure,
+        select: bool,
     ) -> None:
         self._catalog, self._files, self._data = catalog, files, data
         self._design, self._recipe, self._measure = design, recipe, measure
+        self._select = select
+        self.leader: str | None = None
         self._run: Entry[Run] | None = None
         self._best: Predictions | None = None
         self._names = Counter[str]()
@@ -84,7 +87,8 @@ class Recorder:
         )
         leads = trained.learner.group != "References" and self._leads(trained, predictions)
         with self._catalog.transaction() as records:
-            records += [result, *[Selection(result.name)] * leads]
+            records += [result, *[Selection(result.name)] * (leads and self._select)]
+        self.leader = result.name if leads else self.leader
 
     def _leads(self, trained: Trained, predictions: Predictions) -> bool:
         """Whether it is the run's best so far.

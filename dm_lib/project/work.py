@@ -151,9 +151,10 @@ class Train(Work, frozen=True):
     learners: tuple[AnyLearner, ...] = ()
     tune: bool = False
     seconds: float | None = None
+    select: bool = True
 
     def run(self, project: Project, progress: Progress) -> None:
-        project.modeling.train(self.learners, progress, self.tune, deadline(self.seconds))
+        project.modeling.train(self.learners, progress, self.tune, deadline(self.seconds), self.select)
 
 
 class DrawLearningCurve(Work, frozen=True):
