@@ -6,20 +6,18 @@ import streamlit as st
 
 from dm_lib.monitor.verdict import Verdict
 from dm_lib.project import sections
-from dm_lib.project.modeling import Candidate
 from dm_lib.project.phases.privacy import private_columns, unquoted_verdict
 from dm_lib.project.project import Project, aggregating
-from dm_lib.project.sections.modeling import question
+from dm_lib.project.sections.evaluation import doubts
 from dm_lib.project.status import State, next_step, standings
 from dm_lib.project.work import BuildDemo
-from dm_lib.report.modeling import later_warning
 from dm_lib.report.monitoring import TONES
-from dm_lib.report.section import Answer
+from dm_lib.report.section import Answer, Section
 from dm_lib.ui import jobs, navigation, projects
 from dm_lib.ui.cycle import cycle_svg
 from dm_lib.ui.messages import md, refusals
 from dm_lib.ui.models import cautions
-from dm_lib.ui.sections import show_block
+from dm_lib.ui.sections import show, show_block
 
 _BADGES: dict[State, str] = {
     "done": ":green-badge[Done]",
@@ -63,8 +61,11 @@ def _overview(project: Project) -> None:
         st.markdown(md(objective))
     if selected := project.modeling.selected:
         with refusals():
-            show_block(aggregating(sections.recommendation)(project, selected).blocks[0])
-            (cautions if project.actor.may_edit else _doubts)(project, selected)
+            show_block(sections.recommendation(project, selected).blocks[0])
+            if project.actor.may_edit:
+                cautions(project, selected)
+            else:
+                show(Section("", doubts(project, selected)))
     if batch := project.monitoring.latest:
         verdict = batch.verdict if project.actor.may_edit else _unquoted(project, batch.verdict)
         show_block(Answer(f"Latest batch, “{batch.name}”: {verdict.sentence}", TONES[verdict.level]))
@@ -88,13 +89,6 @@ def _overview(project: Project) -> None:
             with name:
                 navigation.link(standing.phase)
             summary.markdown(f"{_BADGES[standing.state]} {md(standing.summary)}")
-
-
-def _doubts(project: Project, selected: Candidate) -> None:
-    """The cautions, without the buttons that answer them."""
-    show_block(later_warning(selected.result))
-    for column in project.modeling.open_questions(selected):
-        show_block(Answer(question(column), "warning"))
 
 
 @aggregating

@@ -1,5 +1,6 @@
 """The process review's checklist, filled in from the project itself."""
 
+from collections import Counter
 from collections.abc import Callable
 
 from dm_lib.core.errors import UserError
@@ -56,7 +57,7 @@ def _timing(project: Project, candidate: Candidate) -> Found:
     if late := project.modeling.late_inputs(candidate):
         return "open", f"The model uses {listing(late)}, not known before the decision."
     if asked := project.modeling.open_questions(candidate):
-        return "open", f"Nobody has said so of {listing(asked)}, on which the model leans most."
+        return "open", f"The question is unanswered for {listing(asked)}."
     return "passed", "No question about a dominant or leaking column is unanswered."
 
 
@@ -90,17 +91,13 @@ def _lasting(project: Project, candidate: Candidate) -> Found:
 
 
 def _criteria(project: Project, candidate: Candidate) -> Found:
-    brief, evaluation = project.business.brief, project.evaluation
-    if not brief.all_criteria:
-        return "could not check", "None are stated."
-    ranking, policy = evaluation.best_evidence(candidate), evaluation.policy(candidate)
-    measured = [(criterion, criterion.measure(ranking, policy)) for criterion in brief.all_criteria]
-    if missed := [
-        c.describe(brief.currency) for c, value in measured if value is not None and not c.met_by(value)
-    ]:
-        return "open", f"Not met: {listing(missed)}."
-    if unknown := [criterion.describe(brief.currency) for criterion, value in measured if value is None]:
-        return "could not check", f"Nothing measures {listing(unknown)}."
+    checks = project.evaluation.checks(candidate)
+    verdicts = Counter(check.verdict for check in checks)
+    note = f"Of {len(checks)}: {series(f'{n} {verdict}' for verdict, n in verdicts.items())}."
+    if verdicts["not met"] or verdicts["too close to call"]:
+        return "open", note
+    if not checks or verdicts["cannot be checked"]:
+        return "could not check", note if checks else "None are stated."
     return "passed", "Each is met."
 
 

@@ -53,6 +53,8 @@ class Deployments:
             return f"{selected.label} is selected, but another model is live."
         if self._evaluation.economics != self.live.body.policy.economics:
             return "The economics have changed since the cut-off was deployed."
+        if self._evaluation.policy(selected).fixed_depth != self.live.body.policy.fixed_depth:
+            return "The depth has changed since the cut-off was deployed."
         if self._signoffs.required and self.live.body.approval is None:
             return "The live model was deployed without the approval that is now required."
         return None

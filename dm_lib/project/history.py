@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 import msgspec
 
 from dm_lib.core.errors import UserError
-from dm_lib.core.words import count, listing, series
+from dm_lib.core.words import count, listing, percent, series
 from dm_lib.plan.brief import Brief
 from dm_lib.project.project import Project
 from dm_lib.report.review import STEPS, Event
-from dm_lib.store import records, reviews
+from dm_lib.store import assessments, evaluations, records, reviews
 from dm_lib.store.catalog import Entry
 
 R = TypeVar("R", bound=msgspec.Struct)
@@ -88,6 +88,11 @@ def _run_number(project: Project, id: int) -> int:
     return sum(run.id <= id for run in project.catalog.all(records.Run))
 
 
+def _depth(project: Project, entry: Entry[evaluations.FixedDepth]) -> str:
+    depth = entry.body.depth
+    return "went back to the best cut-off" if depth is None else f"fixed the depth at {percent(depth)}"
+
+
 def _deployment(project: Project, entry: Entry[records.Deployment]) -> str:
     text = f"deployed {_model(project, entry.body.model)}"
     if entry.body.approval is None:
@@ -128,6 +133,12 @@ _TELLERS: dict[type[msgspec.Struct], Teller] = {
     records.Batch: lambda p, e: f"checked {_batch(p, e.id)}, with the verdict “{e.body.verdict.level}”",
     records.Repeat: lambda p, e: f"loaded {_batch(p, e.body.batch)} again",
     records.DriftReport: lambda p, e: f"built the drift report for {_batch(p, e.body.batch)}",
+    assessments.LearningCurve: lambda p, e: f"worked out the learning curve of {_model(p, e.body.model)}",
+    evaluations.FixedDepth: _depth,
+    evaluations.RuleScored: lambda p, e: "scored the holdout with the current rule",
+    evaluations.OutsideScores: lambda p, e: (
+        f"{'added' if e.body.scores_file else 'withdrew'} the outside scores “{e.body.name}”"
+    ),
     reviews.Comment: lambda p, e: _because(f"commented on {_model(p, e.body.model)}", e.body.text),
     reviews.SignOff: _sign_off,
     reviews.ApprovalRule: lambda p, e: (

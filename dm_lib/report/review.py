@@ -9,6 +9,8 @@ from typing import Literal
 from dm_lib.core.params import declared
 from dm_lib.core.words import count, money, number, percent, series
 from dm_lib.evaluate.measures import MEASURES, Code
+from dm_lib.evaluate.terms import about
+from dm_lib.model.task import Kind, Task
 from dm_lib.report.section import Answer, Block, Figure, Figures, Grid, Heading, Text
 from dm_lib.store.reviews import Case, Plan, Step
 
@@ -22,7 +24,11 @@ STEPS: dict[Step, str] = {
     "modeling": "go back to modeling",
     "stop": "stop the project",
 }
-_WATCHED: tuple[Code, ...] = ("auc", "lift", "rmse", "mae")
+_WATCHED: dict[Kind, tuple[Code, ...]] = {
+    "two classes": ("auc", "lift"),
+    "many classes": ("log_loss", "auc"),
+    "regression": ("mae", "rmse"),
+}
 _MARKS: dict[Result, str] = {"open": "✗ Open", "could not check": "? Could not check", "passed": "✓ Passed"}
 
 
@@ -65,26 +71,30 @@ def checklist_grid(checks: Sequence[Check]) -> Grid:
     return Grid([Heading("Result"), Heading("Check"), Heading("What the project shows")], rows)
 
 
-def promise_blocks(case: Case) -> list[Block]:
+def promise_blocks(case: Case, task: Task) -> list[Block]:
     """The figures that a sign-off freezes."""
-    promise, policy, economics = case.promise, case.policy, case.policy.economics
-    figures = [
-        Figure("Cut-off score", "none" if policy.cutoff is None else number(policy.cutoff)),
-        Figure("Depth", percent(promise.depth), f"{promise.contacts:,} of {policy.population:,}."),
-        Figure("Reached", percent(promise.gain, 0), "The share of all responders, or of the total amount."),
-    ]
-    if economics and promise.profit is not None:
-        label = "Promised profit" if case.lasting else "Profit in the past period"
-        figures.insert(0, Figure(label, money(promise.profit, economics.currency)))
+    watched = {MEASURES[code]: case.skill[code] for code in _WATCHED[task.kind]}
+    skill = series(f"{measure.noun} {measure.spell(value)}" for measure, value in watched.items())
+    monitoring = f"Monitoring will hold each batch to {skill}."
+    if not (task.classes or case.policy.economics):  # amounts that no decision hangs on
+        return [Text(monitoring)]
     rows = "the holdout" if case.on_holdout else "validation rows"
-    skill = series(
-        f"{MEASURES[code].noun} {MEASURES[code].spell(case.skill[code])}"
-        for code in _WATCHED
-        if code in case.skill
-    )
     proviso = "" if case.lasting else ", in the period that the data covers: expect less in a new one"
-    note = f"Measured on {rows}{proviso}. Monitoring will hold each batch to {skill}."
-    return [Figures(figures), Text(note, quiet=True)]
+    return [_promised(case, task), Text(f"Measured on {rows}{proviso}. {monitoring}", quiet=True)]
+
+
+def _promised(case: Case, task: Task) -> Figures:
+    promise, policy, terms = case.promise, case.policy, about(case.policy.terms, task)
+    cutoff = "none" if policy.cutoff is None else number(policy.cutoff)
+    figures = [
+        Figure(terms.acted, percent(promise.depth), f"{promise.contacts:,} of {policy.population:,}."),
+        Figure(terms.gain, percent(promise.gain, 0)),
+        Figure("Cut-off", cutoff if policy.fixed_depth is None else "fixed depth"),
+    ]
+    if policy.economics and promise.profit is not None:
+        label = "Promised profit" if case.lasting else "Profit in the past period"
+        figures.insert(0, Figure(label, money(promise.profit, policy.economics.currency)))
+    return Figures(figures)
 
 
 def plan_blocks(plan: Plan) -> list[Block]:

@@ -78,8 +78,8 @@ class MonitoringPlan(Settings, frozen=True, tag="monitoring plan"):
     shortfall: Annotated[
         float,
         Param(
-            "Lift shortfall",
-            "How far a batch’s top-decile lift may fall behind the promise.",
+            "Shortfall allowed",
+            "How far top-decile lift, or for amounts MAE, may trail the promise.",
             0,
             1,
             share=True,

@@ -60,6 +60,7 @@ def results(project):
     "change, reason",
     [
         (lambda p: p.business.update(economics=replace(ECONOMICS, value=20.01)), "economics"),
+        (lambda p: p.evaluation.fix_depth(p.modeling.selected, 0.2), "cut-off"),
         (lambda p: p.preparation.save([Exclude(("age",))]), "recipe"),
         (lambda p: p.tables.import_file(saved(customers(seed=1), p.folder / "new.csv"), "people"), "data"),
         (lambda p: p.preparation.answer("spend", known=False), "“spend”"),

@@ -28,7 +28,7 @@ def process(project: Project, candidate: Candidate | None = None) -> list[Sectio
     unsigned = missing(f"a sign-off on {candidate.label}", "Give it on the Evaluation page.")
     blocks = [verdict(project, candidate) if deciding else unsigned, *signatures(project, candidate)]
     if deciding and not deciding.void:
-        blocks += promise_blocks(deciding.entry.body.case)
+        blocks += promise_blocks(deciding.entry.body.case, candidate.design.task)
     blocks += comments(project)
     return [review_section(project, candidate), Section("Sign-off", blocks)]
 
@@ -73,7 +73,7 @@ def verdict(project: Project, candidate: Candidate) -> Answer:
 def case_section(project: Project, case: Case) -> Section:
     """What somebody is asked to sign."""
     candidate = project.modeling.candidate(case.model)
-    blocks = [Text(_terms(candidate)), *promise_blocks(case)]
+    blocks = [Text(_terms(candidate)), *promise_blocks(case, candidate.design.task)]
     if warning := later_warning(candidate.result):
         blocks.append(warning)
     if case.questions:
