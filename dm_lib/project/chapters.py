@@ -10,10 +10,10 @@ from datetime import date
 from dm_lib.core.errors import UserError
 from dm_lib.project.phases import business, data, deployment, later, preparation
 from dm_lib.project.project import Project, aggregating
-from dm_lib.project.sections import review
+from dm_lib.project.sections import evaluation, review
 from dm_lib.project.status import Phase, standings
 from dm_lib.report.document import Chapter, Document
-from dm_lib.report.section import Answer, Block, Grid, Heading, Section
+from dm_lib.report.section import Answer, Block, Grid, Heading, Section, Text
 
 TITLES: dict[Phase, str] = {
     "business": "Business understanding",
@@ -65,7 +65,7 @@ _PARTS: dict[Phase, tuple[Part, ...]] = {
     ),
     "modeling": (_tasks(later.MODELING, later.modeling),),
     "evaluation": (
-        _tasks(["Evaluate results"], later.evaluation),
+        _tasks(["Evaluate results"], evaluation.chapter),
         _tasks(["Review process", "Sign-off"], review.process),
     ),
     "deployment": (_tasks(deployment.TASKS, deployment.chapter),),
@@ -101,14 +101,19 @@ def tables(project: Project) -> Document:
     """The selected model's lift and profit tables."""
     project.modeling.require_selected()
     title = "Lift and profit tables"
-    return _document(project, title, [Chapter(title, later.tables(project))])
+    return _document(project, title, [Chapter(title, evaluation.tables(project))])
 
 
 def _decision(project: Project) -> list[Section]:
-    sections = _tasks(["Decision"], later.summary)(project)
+    sections = _tasks(["Decision"], evaluation.summary)(project)
     if selected := project.modeling.selected:
-        sections += _task("Sign-off", lambda _: [review.verdict(project, selected)])(project)
+        sections += _task("Sign-off", lambda _: [_plain(review.verdict(project, selected))])(project)
     return sections
+
+
+def _plain(answer: Answer) -> Block:
+    """So that only news competes with the decision for attention."""
+    return Text(answer.text) if answer.tone == "neutral" else answer
 
 
 def _standing(project: Project) -> Section:

@@ -11,6 +11,8 @@ from dm_lib.report.section import Answer, Block, Figure, Figures, Grid, Heading,
 
 Parts = dict[str, Block | None]
 
+_VALUES = ("value", "kept_value", "loss")  # what a value column stands in for
+
 
 def objectives_blocks(brief: Brief) -> list[Block]:
     objective, background = brief.objectives.objective.strip(), brief.objectives.background.strip()
@@ -53,22 +55,22 @@ def _stated(parts: Parts) -> list[Block]:
 
 
 def economics_figures(economics: Economics) -> Figures:
-    def spelled(amount: float) -> str:
-        return money(amount, economics.currency)
-
-    value = f"“{economics.value_column}”" if economics.value_column else spelled(economics.value)
-    facts = {
-        "cost": spelled(economics.cost),
-        "value": value,
-        "success_rate": percent(economics.success_rate),
-        "fixed_cost": spelled(economics.fixed_cost) if economics.fixed_cost else None,
-        "budget": None if economics.budget is None else spelled(economics.budget),
-        "capacity": None if economics.capacity is None else f"{economics.capacity:,}",
-    }
-    params = {field.name: field.param for field in declared(Economics)}
-    return Figures(
-        [Figure(params[name].label, text, params[name].help) for name, text in facts.items() if text]
-    )
+    """The amounts that count for this kind of decision. Rare ones appear only if they were set."""
+    figures = []
+    for field in declared(Economics):
+        param, value = field.param, getattr(economics, field.name)
+        counts = not param.when or economics.kind in param.when[1:]
+        if counts and field.type in (int, float) and not (param.advanced and value == field.default):
+            text = (
+                percent(value)
+                if param.share
+                else f"{value:,}"
+                if field.type is int
+                else money(value, economics.currency)
+            )
+            by_row = economics.value_column and field.name in _VALUES
+            figures.append(Figure(param.label, f"“{economics.value_column}”" if by_row else text, param.help))
+    return Figures(figures)
 
 
 def listed(records: Sequence[Settings], title: str) -> Grid:

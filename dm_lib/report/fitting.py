@@ -18,6 +18,7 @@ PADDING = 1.1
 _AMOUNT = re.compile(r"[−+]?([^\w\s]|[A-Z]{3} )?\d[\d,.]*%?")
 _BOLD = 1.08
 _LEAST_PROSE = 13
+_MOST_LINES = 5
 _DRAWN = {"spark": 7.0, "bar": 8.5}
 _WIDTHS = {0.28: " ijlftI.,:;!|/'’[]", 0.36: 'r-()“”"*', 0.5: "cksvxyz", 0.9: "mwMW%@…—"}
 
@@ -112,7 +113,7 @@ def _needs(heading: Heading, cells: Sequence[str], limit: float) -> tuple[float,
         least = most = drawn
     else:
         most = max(map(text_width, cells), default=0)
-        least = max([min(most, _LEAST_PROSE), *map(_longest_word, cells)])
+        least = max([min(most, _LEAST_PROSE), most / _MOST_LINES, *map(_longest_word, cells)])
     least = min(max(least, _longest_word(title) * _BOLD) + PADDING, limit)
     return least, max(least, max(most, text_width(title, bold=True)) + PADDING)
 

@@ -24,6 +24,7 @@ from dm_lib.profile.views import Bar, Pivot, Scatter
 from dm_lib.project import chapters
 from dm_lib.project.data import Choice
 from dm_lib.project.project import Project
+from dm_lib.report.brief import economics_figures
 from dm_lib.report.section import Chart, Grid, is_missing
 from dm_lib.report.text import as_text
 from dm_lib.store.records import Opening
@@ -152,6 +153,17 @@ def test_other_kinds_of_target_are_reported(tmp_path, column, task):
     assert f"The task is to predict {task}." in said(sections_of(project)["Determine data mining goals"])
     assert len(PdfReader(written(chapters.summary(project), tmp_path / "summary.pdf")).pages) == 1
     assert openpyxl.load_workbook(written(chapters.tables(project), tmp_path / "t.xlsx")).active.max_row >= 14
+
+
+def test_only_the_economics_that_count_are_shown():
+    churn = Economics(kind="churn", save_rate=0.3, capacity=1500, value_column="worth")
+    assert {figure.label: figure.value for figure in economics_figures(churn).items} == {
+        "Cost per contact": "$1",
+        "Offer cost": "$20",
+        "Value of a kept customer": "“worth”",
+        "Save rate": "30%",
+        "Capacity": "1,500",
+    }
 
 
 def test_no_chapter_holds_a_key_a_row_or_free_text(finished):

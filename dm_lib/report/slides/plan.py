@@ -1,7 +1,7 @@
 """What goes on which slide.
 
-A deck is for a meeting, so a section gets few slides. Its sentences are always shown, and its charts on up
-to four slides. Its tables take the room that is left, and one more slide. The rest is named at the foot.
+A deck is for a meeting, so a section gets four slides at most, of which two may be added for tables. Only
+its conclusions and warnings can take more. Whatever has no room is named at the foot.
 """
 
 from collections.abc import Iterator, Sequence
@@ -21,6 +21,7 @@ HALF = (WIDTH - 2 * GAP) / 2
 
 _SIZE = 14
 _MOST_SLIDES = 4
+_MOST_TABLE_SLIDES = 2
 # Shares of a full size: what is worth showing at a slide's foot, and on a slide of its own.
 _LEAST_OF_TABLE = 0.25
 _LEGIBLE = 0.4
@@ -88,7 +89,7 @@ def _shared(first: Slide, second: Slide) -> Slide:
 def _section(chapter: str, section: Section, size: float, alone: bool = False) -> list[Slide]:
     """With `alone`, there is only ever one slide."""
     slides, waiting = [Slide(chapter, [section.title])], _paired(section.blocks, size)
-    shown, table_slide = True, False
+    shown, table_slides = True, 0
     while waiting:
         blocks = waiting.pop(0)
         first, tabular = blocks[0], all(isinstance(block, Grid | Findings) for block in blocks)
@@ -98,13 +99,13 @@ def _section(chapter: str, section: Section, size: float, alone: bool = False) -
         row, kept = _row(blocks, size, slides[-1].room)
         least = _LEAST_OF_TABLE if tabular else SMALLEST_CHART
         if tabular:
-            deserves = kept < 1 and not table_slide and not any(map(_is_long, blocks))
+            deserves = kept < 1 and table_slides < _MOST_TABLE_SLIDES and not any(map(_is_long, blocks))
         else:
             deserves = kept < least and not note
         allowed = not alone and (len(slides) < _MOST_SLIDES or isinstance(first, Answer))
         if deserves and allowed and (fresh := _row(blocks, size, HEIGHT))[1] >= _LEGIBLE:
             slides += [Slide(chapter, [f"{section.title}, continued"])] * bool(slides[-1].rows)
-            (row, kept), least, table_slide = fresh, _LEGIBLE, table_slide or tabular
+            (row, kept), least, table_slides = fresh, _LEGIBLE, table_slides + tabular
         if shown := kept >= least:
             slides[-1].rows.append(row)
         elif len(blocks) > 1:
