@@ -11,8 +11,6 @@ from dm_lib.report.section import Answer, Block, Figure, Figures, Grid, Heading,
 
 Parts = dict[str, Block | None]
 
-_VALUES = ("value", "kept_value", "loss")  # what a value column stands in for
-
 
 def objectives_blocks(brief: Brief) -> list[Block]:
     objective, background = brief.objectives.objective.strip(), brief.objectives.background.strip()
@@ -68,7 +66,7 @@ def economics_figures(economics: Economics) -> Figures:
                 if field.type is int
                 else money(value, economics.currency)
             )
-            by_row = economics.value_column and field.name in _VALUES
+            by_row = economics.value_column and field.name == economics.value_field
             figures.append(Figure(param.label, f"“{economics.value_column}”" if by_row else text, param.help))
     return Figures(figures)
 

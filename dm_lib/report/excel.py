@@ -66,7 +66,7 @@ def _table(book: Any, sheet: Any, grid: Grid) -> None:
     sheet.fit_to_pages(1, 0)
     spelled = texts(grid)
     for n, heading in enumerate(grid.headings):
-        side = {"align": "right" if is_numeric(heading.style) else "left", "valign": "top"}
+        side = {"align": "right" if is_numeric(heading.style) else "left", "valign": "top", "indent": 1}
         head = book.add_format({**side, "bold": True, "font_color": "white", "bg_color": palette.MAIN})
         figure = book.add_format({**side, "num_format": _NUMBERS.get(heading.style, "General")})
         # As text by format too, or Excel would run a formula as soon as somebody edited its cell.

@@ -31,7 +31,7 @@ def downloads(project: Project) -> None:
     with tables:
         _heading(
             "Lift and profit tables",
-            "The selected model’s figures, unrounded, for anyone who wants to calculate with them.",
+            "The selected model’s figures, as numbers, for anyone who wants to calculate with them.",
         )
         if project.modeling.selected:
             _buttons(project, "tables", chapters.tables, (".xlsx",))
