@@ -105,9 +105,8 @@ def _reading(design: Design, found: Estimate, selected: bool, redundant: bool) -
         "The rows have weights, so the standard errors are robust (sandwich) ones.": found.robust,
         "The same rows chose the inputs, so the p-values are too small and the intervals too narrow.": selected,
         f"Some rows’ class follows without exception from {listing(separating)}. Such a term has no finite best "
-        "coefficient, so it is held back, and neither it nor the intercept is tested. Look for a rare level or a leak.": bool(
-            separating
-        ),
+        "coefficient, so it is held back, and neither it nor the intercept is tested. "
+        "Look for a rare level or a leak.": bool(separating),
     }
     return " ".join(note for note, applies in notes.items() if applies)
 
