@@ -3,20 +3,29 @@
 from datetime import date
 
 import streamlit as st
+from msgspec.structs import replace
 
 from dm_lib.evaluate.criteria import Criterion
 from dm_lib.evaluate.economics import Economics
+from dm_lib.evaluate.terms import TERMS
+from dm_lib.model.task import Kind
 from dm_lib.plan.brief import CHECKLIST, Brief, Risk, Term
 from dm_lib.plan.schedule import PlanStep, schedule
 from dm_lib.plan.templates import TEMPLATES, template
 from dm_lib.project import sections
 from dm_lib.project.project import Project
+from dm_lib.project.sections.business import terms
 from dm_lib.report.business import plan_section
 from dm_lib.ui import forms, navigation
 from dm_lib.ui.messages import md, refusals, saved
 from dm_lib.ui.sections import show, show_block
 
 _SHOWN = "brief as shown"
+_TECHNICAL: dict[Kind, Criterion] = {
+    "two classes": Criterion("AUC", value=0.75),
+    "many classes": Criterion("misclassified (%)", comparison="at most", value=20),
+    "regression": Criterion("R²", value=0.7),
+}
 
 
 def render(project: Project) -> None:
@@ -57,10 +66,27 @@ def _objectives(project: Project, brief: Brief) -> None:
     economics = (
         brief.economics or (template(brief.template).economics if brief.template else None) or Economics()
     )
+    help = "It decides which costs and earnings are asked for below, and the words that results use."
+    kind = st.segmented_control(
+        "Kind of decision",
+        list(TERMS),
+        default=economics.kind,
+        required=True,
+        format_func=str.capitalize,
+        help=help,
+    )
+    economics = replace(economics, kind=kind) if kind != economics.kind else economics
     # One form, so that saving one part never discards what was typed into the other.
     with st.form("objectives", border=False, enter_to_submit=False):
         objectives = forms.fields("objectives", brief.objectives)
         st.subheader("Economics", anchor=False)
+        if design and not design.body.task.classes:
+            st.caption(
+                md(
+                    f"Each row’s “{design.body.task.target}” is its value, in place of the one asked for here. "
+                    "If only part of it is margin, say so under Advanced."
+                )
+            )
         typed = forms.fields("economics", economics, choices)
         if st.form_submit_button("Save objective and economics", type="primary"):
             with refusals():
@@ -69,6 +95,10 @@ def _objectives(project: Project, brief: Brief) -> None:
                     objectives=forms.build(brief.objectives, objectives),
                     economics=forms.build(economics, typed),
                 )
+        # Many predictions of an amount or a class pick nobody to contact.
+        if not brief.economics and st.form_submit_button("Save the objective alone"):
+            with refusals():
+                _save(project, objectives=forms.build(brief.objectives, objectives))
     st.subheader("Success criteria", anchor=False)
     _criteria(project, brief, "criteria", Criterion(depth=0.1))
 
@@ -77,7 +107,7 @@ def _criteria(project: Project, brief: Brief, part: str, start: Criterion) -> No
     criteria: tuple[Criterion, ...] = getattr(brief, part)
     st.caption("The Evaluation page tests each of these.")
     for n, criterion in enumerate(criteria):
-        if forms.removable(criterion.describe(brief.currency), f"{part} {criterion}"):
+        if forms.removable(criterion.describe(brief.currency, terms(project)), f"{part} {criterion}"):
             _save(project, **{part: criteria[:n] + criteria[n + 1 :]})
     if added := forms.form(part, start, "Add criterion"):
         _save(project, **{part: tuple(dict.fromkeys([*criteria, added]))})
@@ -96,11 +126,16 @@ def _situation(project: Project, brief: Brief) -> None:
 
 def _goal(project: Project, brief: Brief) -> None:
     design = project.data.design
-    target = f"“{design.body.task.target}”" if design else "chosen on the Data page"
-    st.caption(md(f"The task is to predict a yes/no outcome. Its target is {target}."))
+    task = design.body.task if design else None
+    if task:
+        st.caption(md(f"The task is to predict {task.describe()} ({task.kind}). Change it on the Data page."))
+    else:
+        st.caption(
+            "The task is to predict a yes/no outcome, a class or an amount. Choose its target on the Data page."
+        )
     _save(project, goal=forms.form("goal", brief.goal))
     st.subheader("Technical success criteria", anchor=False)
-    _criteria(project, brief, "technical_criteria", Criterion("AUC", value=0.75))
+    _criteria(project, brief, "technical_criteria", _TECHNICAL[task.kind if task else "two classes"])
     st.subheader(f"Is the problem defined? {len(brief.checked)} of {len(CHECKLIST)}", anchor=False)
     ticked = tuple(
         code

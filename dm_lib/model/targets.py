@@ -19,6 +19,7 @@ FEWEST_ROWS = 5  # a rarer value is a slip, or a class that cannot be both learn
 _MOST_STRAY_SHARE = 0.05
 _MOST_NUMBERED_CLASSES = 10
 _THIN_END = 10  # rows
+_ENOUGH_TO_RANK = 30  # rows
 _MOSTLY = 0.9
 _UNKNOWN = ("", "?", "-", "na", "n/a", "#n/a", "nan", "null", "unknown")
 
@@ -44,7 +45,7 @@ def task_of(
             f"which is too many classes. {remedy}, or choose another target."
         )
     classes = _without_strays(sizes, positive)
-    chosen = _positive(column, classes, positive)
+    chosen = _asked(column, classes, positive) if positive is not None else _likely_positive(classes, sizes)
     if len(classes) == 2:
         return TwoClasses(column.name, chosen, classes[classes[0] == chosen])
     return ManyClasses(
@@ -101,11 +102,15 @@ def _wanted(positive: str) -> str:
     return positive.strip().lower().removesuffix(".0")
 
 
-def _positive(column: Column, classes: list[str], positive: str | None) -> str:
-    """The class that was asked for; by default a word like “yes”, or else the rarest."""
-    if positive is None:
-        words = YES if len(classes) == 2 else [word for word in YES if len(word) > 1]
-        return next((name for name in classes if name.lower() in words), classes[-1])
+def _likely_positive(classes: list[str], sizes: Mapping[str, int]) -> str:
+    """A word like “yes”, or else the rarest class; of many, the rarest that has enough rows for lift."""
+    if len(classes) == 2:
+        return next((name for name in classes if name.lower() in YES), classes[-1])
+    solid = [name for name in classes if sizes[name] >= _ENOUGH_TO_RANK] or classes[:1]
+    return next((name for name in classes if name.lower() in YES and len(name) > 1), solid[-1])
+
+
+def _asked(column: Column, classes: list[str], positive: str) -> str:
     wanted = _wanted(positive)
     chosen = [name for name in classes if name.lower() == wanted]
     if not (chosen := chosen or [name for name in classes if name.lower() in synonyms(wanted)]):

@@ -11,6 +11,7 @@ from dm_lib.core.output import write_rows
 from dm_lib.core.progress import Progress, part, silent
 from dm_lib.core.table import ROW, Relation, Table, fold
 from dm_lib.core.words import listing
+from dm_lib.evaluate.policy import Policy
 from dm_lib.evaluate.predictions import Predictions
 from dm_lib.model.scored import as_relation, ineligible_remark, ranked_column, with_scores
 from dm_lib.model.task import ManyClasses, Task
@@ -28,6 +29,8 @@ from dm_lib.project.scoring import Scoring
 from dm_lib.store.catalog import Catalog, Entry
 from dm_lib.store.records import Batch, Deployment, DriftReport, Repeat
 from dm_lib.store.snapshots import Snapshots
+
+_PRIORITY = '" priority"'  # beside a batch's stored rows; import trims names, so none of theirs is this
 
 
 class Monitoring:
@@ -114,16 +117,19 @@ class Monitoring:
             remarks = [f"The batch was not scored. {intake.refusal}"]
         else:
             values = model.score(db, intake.rows, intake.rows.rows, part(progress, 0, 0.5))
+            ranked, policy = model.task.ranked(values), live.body.policy
+            priority, contacts = policy.apply(ranked, _numbers(db, intake.rows, policy.value_column, np.nan))
             given = with_scores(db, intake.spelled, model.task, values, model.population)
-            written = Table.write(db, given.query, folder / "scored.parquet", given.columns)
-            scored = self._files.keep_table("batches", written)
+            scored = self._files.keep_table("batches", _written(db, given, policy, priority, folder))
             if known := _outcomes(db, candidate, intake.rows, values):
                 delivered = deliver(known, self._modeling.predictions(candidate), live.body.promised)
-            values = model.task.ranked(values)
-            remarks = ineligible_remark(values) + ([] if delivered else _unchecked_remark(model.task, rows))
+            remarks = ineligible_remark(ranked) + _valueless_remark(policy, rows)
+            remarks += [] if delivered else _unchecked_remark(model.task, rows)
             # From here on only the eligible count, as in training.
-            rows, values = rows.where(eligible(model.population, rows)), values[~np.isnan(values)]
-            scores, contacts = as_relation(db, values), live.body.policy.contacts(values)
+            rows, scores = (
+                rows.where(eligible(model.population, rows)),
+                as_relation(db, ranked[~np.isnan(ranked)]),
+            )
 
         progress(0.65, "Measuring drift")
         inputs = watched(rows, model.recipe.inputs, candidate.recipe.ignores_case, (ROW,))
@@ -151,10 +157,10 @@ class Monitoring:
             raise UserError(f"“{batch.name}” could not be scored. Correct it, and load it again.")
         rows: Relation = self._files.table(batch.scored)
         if contacts_only:
-            score = ranked_column(self._modeling.candidate(self.deployment(batch).model).design.task)
-            best = (
-                f"(FROM {rows.sql} ORDER BY {sql.name(score.name)} DESC, hash({ROW}) LIMIT {batch.contacts})"
-            )
+            deployment = self.deployment(batch)
+            score = ranked_column(self._modeling.candidate(deployment.model).design.task)
+            order = _PRIORITY if deployment.policy.value_column else sql.name(score.name)
+            best = f"(FROM {rows.sql} ORDER BY {order} DESC, hash({ROW}) LIMIT {batch.contacts})"
             rows = Relation(best, rows.columns)
         write_rows(rows, out)
 
@@ -190,6 +196,27 @@ def _digest(db: Db, rows: Table) -> str:
     return str(db.value(f"SELECT sum(hash({ROW}, {', '.join(map(sql.name, rows.names))})) FROM {rows.sql}"))
 
 
+def _written(db: Db, scored: Relation, policy: Policy, priority: np.ndarray, folder: Path) -> Table:
+    """With each row's priority, if that is not just its score."""
+    query = scored.query
+    if policy.value_column:
+        query = f"SELECT r.*, p.score AS {_PRIORITY} FROM ({query}) r POSITIONAL JOIN {as_relation(db, priority).sql} p"
+    return Table.write(db, query, folder / "scored.parquet", scored.columns)
+
+
+def _numbers(db: Db, rows: Table, name: str | None, otherwise: float) -> np.ndarray:
+    """The named column, with NaN in its gaps; or one number throughout, if the rows do not have it."""
+    if not (column := rows.find(name) if name else None):
+        return np.full(rows.rows, otherwise)
+    return db.arrays(f"SELECT {sql.finite(f'TRY_CAST({column.sql} AS DOUBLE)')} FROM {rows.sql}")[0]
+
+
+def _valueless_remark(policy: Policy, rows: Relation) -> list[str]:
+    if not policy.value_column or rows.find(policy.value_column):
+        return []
+    return [f"The batch lacks “{policy.value_column}”, so every row was ranked as if of average value."]
+
+
 def _unchecked_remark(task: Task, rows: Relation) -> list[str]:
     wanted = listing(task.classes[::-1], last="or") or "a number"
     return [f"No row has {wanted} in “{task.target}”, so no outcome was checked."] * bool(
@@ -212,13 +239,10 @@ def _beside(inputs: Relation, scores: Relation | None) -> Relation:
 
 def _outcomes(db: Db, candidate: Candidate, rows: Table, scores: np.ndarray) -> Predictions | None:
     """The scored rows that came with an outcome. They are weighted as in training, if they have weights."""
-    task, named = candidate.design.task, candidate.design.settings.weight
+    task = candidate.design.task
     if not rows.find(task.target):
         return None
-    column = rows.find(named) if named else None
-    weights = sql.finite(f"TRY_CAST({column.sql} AS DOUBLE)") if column else "1::DOUBLE"
-    outcome, weight = db.arrays(
-        f"SELECT {task.outcome(rows)} AS outcome, {weights} AS weight FROM {rows.sql}"
-    )
+    (outcome,) = db.arrays(f"SELECT {task.outcome(rows)} FROM {rows.sql}")
+    weight = _numbers(db, rows, candidate.design.settings.weight, 1.0)
     known = ~np.isnan(outcome + task.ranked(scores)) & (weight > 0)
     return Predictions.of(task, outcome[known], scores[known], weight[known]) if known.any() else None

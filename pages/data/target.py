@@ -33,9 +33,7 @@ def render(project: Project, table: str) -> None:
         st.warning(md(f"{stale} Confirm the target to use it."), icon=":material/history:")
     with st.expander("Change the target, the key or the split", expanded=bool(stale)):
         _choose(project, table, design)
-    st.caption(md(design_text(design)))
-    if shared := overlap_warning(design):
-        st.warning(md(shared), icon=":material/warning:")
+    (st.warning if overlap_warning(design) else st.caption)(md(design_text(design)))
     show(target_section(project.data.study(design), design.task.target, design.task.positive))
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from dm_lib.core.words import listing, number
+from dm_lib.core.words import listing, number, percent
 from dm_lib.ingest.read import preview_file
 from dm_lib.monitor.drift import worst_first
 from dm_lib.prepare.replay import regroups
@@ -72,19 +72,24 @@ def _offer(project: Project, selected: Candidate) -> None:
 
 
 def _live_text(project: Project, live: Entry[Deployment]) -> str:
-    scorer, cutoff, since = project.deployments.scorer, live.body.policy.cutoff, live.at.astimezone()
+    scorer, policy, since = project.deployments.scorer, live.body.policy, live.at.astimezone()
     task = scorer.design.task
-    if not task.classes:
-        rule = f"predicts {task.describe()}"
-        if cutoff is not None:
-            rule = f"contacts those whose predicted “{task.target}” is {number(cutoff)} or more"
-    elif cutoff is None:
-        rule = "contacts nobody"
-    else:
-        rule = f"contacts those who score {cutoff:.3f} or more" + f" for “{task.positive}”" * (
+    text = f"{scorer.label} has been live since {since.day} {since:%B %Y}, and predicts {task.describe()}."
+    if policy.cutoff is None:
+        return (
+            f"{text} Its rule: {policy.terms.nobody.lower()}." if task.classes or policy.economics else text
+        )
+    if policy.fixed_depth is not None:
+        whom = f"the top {percent(min(policy.fixed_depth, policy.deepest))} of each list"
+    elif policy.value_column:
+        whom = f"those whose expected value is {number(policy.cutoff)} or more"
+    elif task.classes:
+        whom = f"those who score {policy.cutoff:.3f} or more" + f" for “{task.positive}”" * (
             len(task.classes) > 2
         )
-    return f"{scorer.label} has been live since {since.day} {since:%B %Y}, and {rule}."
+    else:
+        whom = f"those predicted at {number(policy.cutoff)} or more"
+    return f"{text} Its rule: {policy.terms.act.lower()} {whom}."
 
 
 def _new_batch(project: Project, live: Entry[Deployment]) -> None:
@@ -139,7 +144,8 @@ def _batch(project: Project, live: Entry[Deployment]) -> None:
             write = partial(project.monitoring.export, batch)
             transfers.download("Download scores", f"{stem} scores.csv", write, "primary")
             if batch.contacts:
-                label = f"Download the {batch.contacts:,} to contact"
+                act = project.monitoring.deployment(batch).policy.terms.act.lower()
+                label = f"Download the {batch.contacts:,} to {act}"
                 transfers.download(label, f"{stem} contacts.csv", partial(write, contacts_only=True))
 
     drift, deployment = project.monitoring.drift(batch), project.monitoring.deployment(batch)

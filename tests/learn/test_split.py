@@ -5,14 +5,16 @@ import pytest
 
 from dm_lib.core.errors import UserError
 from dm_lib.learn.split import SplitSettings, make_split, with_split
-from dm_lib.model.targets import two_classes
+from dm_lib.model.targets import task_of, two_classes
 from tests.support import make_table
+
+IN_ORDER = {"validation": "in time order"}
 
 
 def split(db, folder, columns, key="id", **settings):
     table = make_table(folder, columns)
     path = table.path.with_suffix(".split")
-    make_split(db, table, two_classes(db, table, "y"), key, None, SplitSettings(**settings), path)
+    make_split(db, table, task_of(db, table, "y"), key, None, SplitSettings(**settings), path)
     return db.frame(f"FROM {with_split(table, path).sql}").rename(columns={"__fold": "fold"})
 
 
@@ -79,7 +81,18 @@ def test_the_positive_class(db, tmp_path, values, positive, expected):
     ("columns", "settings", "cause"),
     [
         ({"y": ["no"] * 50}, {}, "holds only “no”"),
-        ({"y": list("abc") * 20}, {}, "more than two values"),
+        ({"y": list("ab") * 5 + ["c"]}, {"holdout": 0}, "is “c” in only 1 training row"),
+        ({"y": [0.5, 1.5, 2.5] * 3}, {"holdout": 0}, "a value in only 9 training rows"),
+        ({"y": list("ab") * 50 + ["c"] * 50}, IN_ORDER | {"holdout": 0}, "first period “y” is never “c”"),
+        ({"y": list("ab") * 50, "t": [1] * 80 + [2] * 20}, IN_ORDER | {"time": "t"}, "only one period"),
+        ({"y": list("ab") * 50, "t": [None, *range(99)]}, IN_ORDER | {"time": "t"}, "missing in 1 row"),
+        (
+            {"y": list("ab") * 50, "w": [None, -1, *[1] * 98]},
+            {"weight": "w"},
+            "missing or negative in 2 rows",
+        ),
+        ({"y": list("ab") * 50, "w": [0] * 100}, {"weight": "w"}, "zero in every training row"),
+        ({"y": [0, 1] * 50}, {"weight": "y"}, "both the target and the weight"),
         ({"y": ["yes"] * 3 + ["no"] * 50}, {}, "is “yes” in only"),
         ({"y": ["yes", "no"] * 50, "id": [1, 2] * 50}, {"key": "id", "holdout": 0}, "key has too few values"),
         ({"y": ["yes"] * 50 + ["no"] * 50}, {"pick": "the latest"}, "would not have both outcomes"),
@@ -96,3 +109,29 @@ def test_training_outcomes_are_known_before_the_holdout_starts(db, tmp_path):
     rows = split(db, tmp_path, people(range(800)) | {"day": days}, time="day", window=45)
     sides = rows.groupby(rows.day.dt.month).fold.agg(lambda f: "unused" if f.isna().all() else f.min() < 0)
     assert list(sides) == [False, False, "unused", True]
+
+
+def test_many_classes_and_amounts_are_stratified(db, tmp_path):
+    rng = np.random.default_rng(0)
+    kinds = {"y": rng.choice(list("abc"), 2000, p=[0.5, 0.02, 0.48]), "id": np.arange(2000) // 4}
+    rows = split(db, tmp_path, kinds, holdout=0)
+    assert np.ptp(rows[rows.y == "b"].groupby("fold").id.nunique()) <= 1
+    amounts = split(db, tmp_path, {"y": rng.lognormal(size=2000)}, key=None, holdout=0)
+    assert list(amounts.nlargest(50, "y").fold.value_counts()) == [10] * 5
+
+
+@pytest.mark.parametrize(
+    ("days", "window", "sizes"),
+    [
+        (range(600), 0, [100] * 6),
+        (range(630), 30, [130] + [100] * 5),
+        ([0] * 500 + [7] * 20 + [14] * 80, 0, [500, 20, 80]),
+        ([0, 30, 60, 90] * 100, 45, [200, 100, 100]),
+    ],
+)
+def test_folds_in_time_order_are_whole_consecutive_periods(db, tmp_path, days, window, sizes):
+    rng = np.random.default_rng(0)
+    day = [date(2026, 1, 1) + timedelta(days=int(n)) for n in rng.permutation(days)]
+    columns = {"y": rng.normal(size=len(day)), "day": day}
+    rows = split(db, tmp_path, columns, key=None, time="day", window=window, holdout=0, **IN_ORDER)
+    assert list(rows.sort_values("day").fold) == list(np.repeat(range(len(sizes)), sizes))
