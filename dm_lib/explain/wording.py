@@ -18,7 +18,7 @@ from dm_lib.model.model import Model, matrices
 from dm_lib.prepare.recipe import FittedRecipe, conform, plain
 
 Clause = Condition | Sequence[Condition]
-"""A condition, or several of which any will do."""
+"""A condition, or several of which any will do. An empty one is passed over."""
 
 _MOST_NAMED = 50
 

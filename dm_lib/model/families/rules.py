@@ -7,6 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec import Struct
 
+_ROUNDING = 1e-12
+
 
 class Condition(Struct, frozen=True):
     """`low < feature <= high`, where None is no bound. A gap meets it if `missing` says so."""
@@ -117,6 +119,12 @@ class Beliefs(Struct, frozen=True, tag="beliefs"):
             added = rule.added(features)
             accrued = accrued + added - accrued * added
         return np.asarray(accrued[:, 0] - accrued[:, 1])
+
+    def verdicts(self, features: np.ndarray) -> np.ndarray:
+        """For each row, the place of the class with the largest balance, or -1 if several share it."""
+        balance = self.balance(features)
+        leading = balance >= balance.max(axis=1, keepdims=True) - _ROUNDING
+        return np.where(leading.sum(axis=1) == 1, leading.argmax(axis=1), -1)
 
     def margin(self, features: np.ndarray) -> np.ndarray:
         balance = self.balance(features)
