@@ -65,7 +65,7 @@ class Ranking:
         """At each entry, the share of responders reached less the share of the others."""
         return np.asarray((self.hits / self.rate - self.rows) / (self.total - self.responders))
 
-    @property
+    @cached_property
     def ks(self) -> float:
         """The Kolmogorov–Smirnov statistic: the widest of the `gaps`."""
         return float(np.abs(self.gaps).max())
