@@ -75,7 +75,7 @@ class RuleInduction(Learner, frozen=True, tag="rules"):
 
 # A rule's worth is its excess over the rows that are left, times its weight to this power. At 0.5 that is a
 # z-score; less favours purer rules, which leave more steps to rank by.
-_BREADTH = 0.4
+_BREADTH = 0.25
 
 
 @dataclass(frozen=True)
