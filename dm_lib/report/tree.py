@@ -85,7 +85,7 @@ def _drawing(lines: list[dict[str, Any]], heading: str) -> alt.LayerChart:
     ]
 
     def layer(mark: Any, x: str | float, y: str = "y", data: Any = alt.Undefined, **look: Any) -> alt.Chart:
-        place = alt.X(f"{x}:Q", scale=across, axis=None) if isinstance(x, str) else alt.XDatum(x)
+        place = alt.X(f"{x}:Q", scale=across, axis=None) if isinstance(x, str) else alt.XDatum(x, axis=None)
         chart = alt.Chart(data, mark=alt.MarkDef(mark, aria=False, **{"color": _INK, **look}))
         encoded: alt.Chart = chart.encode(x=place, y=alt.Y(f"{y}:Q", scale=down, axis=None))
         return encoded

@@ -49,7 +49,7 @@ def worded(steps):
         return Wording.of(db, SimpleNamespace(recipe=recipe), raw), features, list(recipe.origins)
 
 
-def described(phrase):
+def described(phrase, raw=RAW):
     """Read the English back, with no help from the code that wrote it."""
     name, words = phrase.split(" is ")
     read = {"region": lambda text: text.strip().lower(), "joined": str}.get(
@@ -81,7 +81,7 @@ def described(phrase):
         met = any(meets(read(str(value)), span) for span in re.split(", | or ", spans.removeprefix("not ")))
         return met != spans.startswith("not ")
 
-    return np.array([holds(value) for value in RAW[name]])
+    return np.array([holds(value) for value in raw[name]])
 
 
 @pytest.mark.parametrize("recipe", RECIPES)

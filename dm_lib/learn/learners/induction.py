@@ -44,7 +44,7 @@ class RuleInduction(Learner, frozen=True, tag="rules"):
         float,
         Param(
             "Significance level",
-            "Each condition must pass a test at this level, divided by the number of features.",
+            "Each condition must pass a test at this level, divided by the number of cuts tried.",
             0.0001,
             0.5,
             share=True,
@@ -98,7 +98,8 @@ class _Search:
             typical = np.array([*banded.edges, np.inf, *[np.nan] * (_BANDS - len(banded.edges))])
             admitted.append(np.array([each.admits(typical) for each in own], float).reshape(-1, _BANDS + 1))
             options += own
-        return cls(Tallies.of(examples), bins, options, admitted, fewest, math.log(significance / len(bins)))
+        cuts = max(1, len(options) // 2)  # the two sides of a cut are one test
+        return cls(Tallies.of(examples), bins, options, admitted, fewest, math.log(significance / cuts))
 
     def rule(self, left: np.ndarray, most: int) -> tuple[tuple[Condition, ...], np.ndarray]:
         """Conditions and the rows that meet them. Each is significant, and makes the rule worth more."""
