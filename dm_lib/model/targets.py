@@ -86,6 +86,8 @@ def _are_codes(sizes: Mapping[str, int]) -> bool:
         return True
     if len(whole) + len(words) < len(sizes) or len(whole) > _MOST_NUMBERED_CLASSES:
         return False
+    if sum(rows >= FEWEST_ROWS for rows in whole.values()) == 2 and len(whole) == 3:
+        return True  # such as 0 and 1, and a slip
     low, high = min(whole), max(whole)
     return high - low >= 2 * len(whole) or min(whole[low], whole[high]) >= _THIN_END
 
@@ -131,8 +133,10 @@ def _values(db: Db, relation: Relation, column: Column) -> dict[str, int]:
         WHERE {_known("label")} OR label = 'NA'
         GROUP BY lower(label) ORDER BY sum(n) DESC, lower(label) LIMIT {MOST_CLASSES + 2}""")
     )
-    # Among codes such as EU and APAC, NA is a place.
-    if not all(re.fullmatch("[A-Z]{2,5}", name) and synonyms(name) not in (YES, NO) for name in sizes):
+    # Among codes such as EU, APAC and MEA, NA is a place. Beside GOOD and BAD it is not.
+    if len(sizes) < 4 or not all(
+        re.fullmatch("[A-Z]{2,5}", name) and synonyms(name) not in (YES, NO) for name in sizes
+    ):
         sizes.pop("NA", None)
     meanings = {synonyms(name) for name, rows in sizes.items() if rows >= FEWEST_ROWS}
     if {YES, NO} not in (meanings, set(map(synonyms, sizes))):

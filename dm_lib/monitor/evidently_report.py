@@ -17,7 +17,9 @@ from typing import TYPE_CHECKING, Any, Literal
 from dm_lib.core.db import Db
 from dm_lib.core.table import Relation
 from dm_lib.core.words import count, listing, percent
-from dm_lib.monitor.drift import MATERIAL_PSI, ColumnDrift, Drift, shares, shortened, worst_first
+from dm_lib.monitor.delivered import Delivered
+from dm_lib.monitor.drift import MATERIAL_PSI, MIN_ROWS, ColumnDrift, Drift, shares, shortened, worst_first
+from dm_lib.monitor.promise import Standing, read
 from dm_lib.monitor.reference import SCORE_COLUMN, ColumnReference, Reference
 
 if TYPE_CHECKING:
@@ -26,6 +28,8 @@ if TYPE_CHECKING:
     Sample = dict[str, np.ndarray]
 
 __all__ = ["SAMPLE_ROWS", "SCORE_COLUMN", "report_html", "snapshot"]
+
+Status = Literal["SUCCESS", "WARNING", "FAIL"]
 
 SAMPLE_ROWS = 5_000
 MAX_COLUMNS = 100
@@ -43,15 +47,22 @@ POLICY = (
 class _Test:
     title: str
     value: float
-    status: Literal["SUCCESS", "WARNING", "FAIL"]
+    status: Status
     note: str
 
 
 def report_html(
-    db: Db, reference: Reference, drift: Drift, reference_sample: Relation, batch_sample: Relation
+    db: Db,
+    reference: Reference,
+    drift: Drift,
+    reference_sample: Relation,
+    batch_sample: Relation,
+    delivered: Delivered | None = None,
 ) -> str:
     """A page that works offline. The samples hold the inputs and `SCORE_COLUMN`; either may lack some."""
-    page: str = snapshot(db, reference, drift, reference_sample, batch_sample).get_html_str(as_iframe=False)
+    page: str = snapshot(db, reference, drift, reference_sample, batch_sample, delivered).get_html_str(
+        as_iframe=False
+    )
     # The first script holds the data as two lines of JSON, in which Evidently leaves `</script>` as it is.
     head, _, rest = page.partition("<script>")
     data, end, body = rest.partition("\n</script>")
@@ -61,7 +72,12 @@ def report_html(
 
 
 def snapshot(
-    db: Db, reference: Reference, drift: Drift, reference_sample: Relation, batch_sample: Relation
+    db: Db,
+    reference: Reference,
+    drift: Drift,
+    reference_sample: Relation,
+    batch_sample: Relation,
+    delivered: Delivered | None = None,
 ) -> Any:
     """Evidently's `Snapshot` of the batch, with a metric and a test for each check."""
     os.environ["DO_NOT_TRACK"] = "1"
@@ -72,8 +88,9 @@ def snapshot(
     numeric = [column.name for column in shown if reference.column(column.name).numeric]
     before, after = (_numbers(db, sample, numeric) for sample in (reference_sample, batch_sample))
     rows = [_row(reference.column(column.name), column, drift, before, after) for column in shown]
-    widgets = [*_headline(drift), *_table(rows, drift)]
-    report = Report([_preset(list(_tests(drift, shown)), widgets)], include_tests=True)
+    outcomes = _outcome_tests(delivered) if delivered and delivered.rows >= MIN_ROWS else []
+    widgets = [*_headline(drift, outcomes), *_table(rows, drift)]
+    report = Report([_preset([*outcomes, *_tests(drift, shown)], widgets)], include_tests=True)
     # The metrics carry their values, but Evidently insists on a table.
     return report.run(pd.DataFrame({"rows": [float(drift.rows)]}))
 
@@ -92,7 +109,7 @@ def _numbers(db: Db, sample: Relation, names: Sequence[str]) -> Sample:
     return {name: array[~np.isnan(array)] for name, array in zip(names, arrays, strict=True)}
 
 
-def _headline(drift: Drift) -> list[Any]:
+def _headline(drift: Drift, outcomes: Sequence[_Test]) -> list[Any]:
     """In place of Evidently's own, which sees no dataset drift until half of the columns have drifted."""
     from evidently.legacy.renderers.html_widgets import CounterData, counter
 
@@ -116,6 +133,8 @@ def _headline(drift: Drift) -> list[Any]:
     return [
         counter(counters=[CounterData(finding, "Dataset Drift")]),
         counter(counters=[CounterData(label, value) for label, value in figures.items()]),
+        *[counter(counters=[CounterData(" ".join(test.note for test in outcomes), "Outcomes")])]
+        * bool(outcomes),
     ]
 
 
@@ -197,6 +216,26 @@ def _bars(places: Any, heights: Sequence[Sequence[float]], axis: dict[str, Any])
         "yaxis": {"title": "Share of rows", "tickformat": ".0%", "hoverformat": ".1%"},
     }
     return plotly_data(title="", data=traces, layout=layout)
+
+
+def _outcome_tests(delivered: Delivered) -> list[_Test]:
+    reading = read(delivered)
+    skill: dict[Standing, tuple[Status, str]] = {
+        "intact": ("SUCCESS", "as promised"),
+        "unclear": ("WARNING", "neither clearly worse nor as promised"),
+        "worse": ("FAIL", "worse than it did"),
+    }
+    status, how = skill[reading.skill]
+    level = f"Its level is off: {reading.level}." if reading.level else "Its level matches the outcomes."
+    return [
+        _Test(
+            "Outcomes that test the promise",
+            delivered.rows,
+            status,
+            f"The model {reading.verb} {how} ({reading.figures}).",
+        ),
+        _Test("Outcomes that test the level", delivered.rows, "FAIL" if reading.level else "SUCCESS", level),
+    ]
 
 
 def _tests(drift: Drift, shown: Sequence[ColumnDrift]) -> Iterator[_Test]:

@@ -1,5 +1,6 @@
 """Whether a batch's outcomes keep the model's promise, in its skill and in its level."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -43,7 +44,7 @@ def _amounts(found: Amounts) -> Reading:
     mae, bias = found.mae, abs(found.bias)
     off = bias > BIAS * mae.promised and 2 * statistics.normal_chance(bias, found.bias_error) < CHANCE
     level = f"outcomes average {number(found.mean)} against {number(found.predicted)} predicted"
-    return _by_loss("MAE", mae, MAE_RISE * mae.promised, level if off else "")
+    return _by_loss("MAE", number, mae, MAE_RISE * mae.promised, level if off else "")
 
 
 def _classes(found: Classes) -> Reading:
@@ -52,17 +53,17 @@ def _classes(found: Classes) -> Reading:
     level = ""
     if worst := max(off, key=lambda each: abs(each.actual - each.expected), default=None):
         level = f"{percent(worst.actual)} were “{worst.name}” against {percent(worst.expected)} expected"
-    return _by_loss("log loss", found.log_loss, LOG_LOSS_RISE, level)
+    return _by_loss("log loss", "{:.3f}".format, found.log_loss, LOG_LOSS_RISE, level)
 
 
-def _by_loss(name: str, loss: Loss, material: float, level: str) -> Reading:
+def _by_loss(name: str, spell: Callable[[float], str], loss: Loss, material: float, level: str) -> Reading:
     """What recalibrating would mend is not held against the model's skill."""
     judged = min(loss.value, loss.levelled) if level else loss.value
     standing: Standing = "intact"
     if (rise := judged - loss.promised) > material:
         standing = "worse" if statistics.normal_chance(rise, loss.error) < CHANCE / 2 else "unclear"
     proviso = " with the level put right," * (judged < loss.value)
-    figures = f"{name} {number(judged)}{proviso} against {number(loss.promised)} promised"
+    figures = f"{name} {spell(judged)}{proviso} against {spell(loss.promised)} promised"
     return Reading(standing, "predicts", figures, level)
 
 

@@ -72,6 +72,14 @@ class TargetStudy(Struct, frozen=True, kw_only=True):
         """The columns that a model may use only once somebody says they are known before the decision."""
         return tuple(dict.fromkeys([*(leak.column for leak in self.leaks), *self.dominant]))
 
+    def sparing(self, column: str | None) -> "TargetStudy":
+        """Without the question on a column that no model will read."""
+        return structs.replace(
+            self,
+            dominant=tuple(name for name in self.dominant if name != column),
+            findings=tuple(f for f in self.findings if (f.code, f.column) != ("dominant", column)),
+        )
+
     def solid_bins(self, predictor: Predictor) -> Sequence[Bin]:
         """The bins with enough rows for their rate to be quoted."""
         return [b for b in predictor.bins if b.rows >= min(30, self.rows / 20)] or predictor.bins

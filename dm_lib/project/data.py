@@ -167,6 +167,7 @@ class Data:
             training = Relation("training", table.columns)
             studied = _without(training, task.target, key, settings.weight, *self.outcomes(source.id))
             described, study = _study(db, studied, task, row_weight(table, settings), part(progress, 0.2, 1))
+            study = study.sparing(settings.time and table.column(settings.time).name)
             sample = self._files.keep_table("designs", write_sample(db, training, folder / "sample.parquet"))
         design = Design(
             source=source.id,

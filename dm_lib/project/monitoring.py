@@ -176,7 +176,13 @@ class Monitoring:
         deployment = self.deployment(batch.body)
         samples = self._files.table(deployment.sample), self._files.table(batch.body.sample)
         with connect() as db, self._files.scratch() as folder:
-            html = report_html(db, self._deployments.reference(deployment), self.drift(batch.body), *samples)
+            html = report_html(
+                db,
+                self._deployments.reference(deployment),
+                self.drift(batch.body),
+                *samples,
+                batch.body.delivered,
+            )
             (folder / "report.html").write_text(html, encoding="utf-8")
             file = self._files.keep("batches", folder / "report.html")
         self._catalog.add(DriftReport(batch.id, file))

@@ -29,7 +29,7 @@ def pairs(got: Delivered) -> list[Pair]:
     if amounts := got.amounts:
         level = "Outcomes against the predictions"
         return [
-            Pair("Mean outcome", "number", amounts.mean, amounts.predicted, "Predicted", level),
+            Pair("Mean", "number", amounts.mean, amounts.predicted, "Predicted", level),
             Pair("MAE", "number", amounts.mae.value, amounts.mae.promised, chart="Error against the promise"),
             Pair("RMSE", "number", amounts.rmse, amounts.promised_rmse),
         ]

@@ -75,6 +75,8 @@ def test_amounts_are_scored_and_monitored(tmp_path):
     assert batch.delivered.amounts.bias == pytest.approx((scored.score - new.bought).mean())
     assert "Error against the promise" in shown and "respon" not in shown.split("<body")[1].lower()
     assert checked(project, new.assign(bought=new.bought * 1.3), tmp_path)[0].verdict.level == "recalibrate"
+    report = project.monitoring.build_report(project.monitoring.last_loaded).read_text("utf-8")
+    assert "Its level is off: outcomes average" in report
     assert "No row has a number" in checked(project, new.assign(bought="?"), tmp_path)[0].remarks[-1]
 
 
@@ -165,3 +167,16 @@ def test_a_recipe_file_carries_the_task_and_the_export_says_why_a_row_is_unused(
         "outcome window": 9,
         "no outcome": 1,
     }
+
+
+def test_the_contact_list_follows_expected_value(tmp_path):
+    project, new = trained(tmp_path / "p", customers()), customers(300, 1)
+    stating(
+        project,
+        Economics(cost=9, value_column="age", value_timing="known beforehand", rank_by="expected value"),
+    )
+    batch, scored, _ = checked(project, new.assign(age=new.age.fillna(40)), tmp_path)
+    project.monitoring.export(batch, tmp_path / "best.csv", contacts_only=True)
+    best, worth = pd.read_csv(tmp_path / "best.csv"), scored.score * scored.age
+    assert list(best) == list(scored) and 0 < len(best) < 300
+    assert list(best.id) == list(scored.id[worth.nlargest(batch.contacts).index])
