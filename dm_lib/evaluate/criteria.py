@@ -12,7 +12,6 @@ from dm_lib.core.words import money, number, percent
 from dm_lib.evaluate.measures import MEASURES, Code
 from dm_lib.evaluate.policy import Policy
 from dm_lib.evaluate.predictions import Predictions
-from dm_lib.evaluate.ranking import Ranking
 from dm_lib.evaluate.summary import Estimate, Summary, estimate
 from dm_lib.evaluate.terms import RESPONSE, Terms
 
@@ -113,14 +112,6 @@ class Criterion(Settings, frozen=True):
         where = f" in the top {percent(self.depth)}" if self.depth else " at the recommended cut-off"
         bar = f"{self.comparison} {metric.spell(self.value, currency)}"
         return f"{metric.noun.format(terms)}{where if metric.has_depth else ''} is {bar}"
-
-    def measure(self, ranking: Ranking, policy: Policy) -> float | None:
-        """From a ranking alone, which gives no errors. `check` is the whole test."""
-        try:
-            found = _measured(self, policy, Summary(ranking))
-        except ZeroDivisionError:
-            return None
-        return None if math.isnan(found) else found
 
     def met_by(self, measured: float) -> bool:
         measured = round(measured, 9)

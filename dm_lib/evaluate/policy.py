@@ -54,10 +54,6 @@ class Policy(Struct, frozen=True):
         most = self.economics.deepest(int(rows)) if self.economics else 1.0
         return priority, round(float(min(wanted, most * rows)))
 
-    def contacts(self, scores: np.ndarray) -> int:
-        """`apply` for a caller that has no values."""
-        return self.apply(scores, np.full(len(scores), np.nan))[1]
-
     def ordered(self, predictions: Predictions) -> Predictions:
         """The predictions, ranked as this policy would act on them."""
         return _ordered(self, predictions) if self.value_column else predictions

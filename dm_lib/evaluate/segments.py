@@ -40,8 +40,8 @@ def segments(
 ) -> list[Segment]:
     """The first is all the rows. `group` gives each row's place in `labels`."""
     acted = acted_on(policy, predictions)
-    members = {"All rows": np.ones(len(group), bool)}, _pooled(predictions.unit, group, labels)
-    return [_segment(label, predictions, rows, acted) for each in members for label, rows in each.items()]
+    members = [("All rows", np.ones(len(group), bool)), *_pooled(predictions.unit, group, labels)]
+    return [_segment(label, predictions, rows, acted) for label, rows in members]
 
 
 def weaker(groups: Sequence[Segment], code: Code) -> list[Segment]:
@@ -103,14 +103,14 @@ def acted_on(policy: Policy, predictions: Predictions) -> np.ndarray:
     )
 
 
-def _pooled(unit: np.ndarray, group: np.ndarray, labels: Sequence[str]) -> dict[str, np.ndarray]:
+def _pooled(unit: np.ndarray, group: np.ndarray, labels: Sequence[str]) -> list[tuple[str, np.ndarray]]:
     """A pool that is itself too small takes in the next group, since the totals would give it away."""
     people = {n: len(np.unique(unit[group == n])) for n in np.unique(group).tolist()}
     pool = [n for n, size in people.items() if size < SMALLEST]
     rest = sorted(people.keys() - pool, key=people.__getitem__)
     if pool and rest and len(np.unique(unit[np.isin(group, pool)])) < SMALLEST:
         pool.append(rest.pop(0))
-    return {labels[n]: group == n for n in sorted(rest)} | ({POOLED: np.isin(group, pool)} if pool else {})
+    return [(labels[n], group == n) for n in sorted(rest)] + [(POOLED, np.isin(group, pool))] * bool(pool)
 
 
 def _segment(label: str, everyone: Predictions, which: np.ndarray, acted: np.ndarray) -> Segment:

@@ -15,7 +15,7 @@ from dm_lib.evaluate.ranking import Ranking
 from dm_lib.evaluate.terms import RESPONSE, Terms
 from dm_lib.report.lift import group_noun
 from dm_lib.report.palette import MUTED
-from dm_lib.report.section import Block, Chart, Charts, Section
+from dm_lib.report.section import Chart
 
 _HEIGHT = 270
 _RANDOM = "At random"
@@ -29,14 +29,6 @@ class Curve:
     label: str
     colour: str
     ranking: Ranking
-
-
-def curves_section(curve: Curve, policy: Policy) -> Section:
-    """The profit curve if there are economics, then the gains and lift charts."""
-    blocks: list[Block] = [Charts([gains_chart([curve]), groups_chart(curve)])] * curve.ranking.has_lift
-    if policy.economics:
-        blocks.insert(0, profit_chart(curve, policy))
-    return Section("Profit, gains and lift", blocks)
 
 
 def gains_chart(curves: Sequence[Curve], terms: Terms = RESPONSE) -> Chart:

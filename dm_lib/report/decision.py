@@ -19,6 +19,7 @@ from dm_lib.model.task import Kind
 from dm_lib.report.lift import USEFUL_AUC
 from dm_lib.report.section import Answer, Figure, Figures, Grid, Heading, Section
 
+_MOST_FIGURES = 5
 _USEFUL_R2 = 0.01
 _USEFUL_LIFT = 1.5
 _FIGURES: dict[Kind, tuple[Code, ...]] = {
@@ -65,9 +66,11 @@ def decision_section(
         summary = Summary(predictions.ranking) if kind == "two classes" else summarise(predictions)
         figures += [
             Figure(each.title, each.spell(each.of(summary)), each.help)
-            for each in map(MEASURES.__getitem__, _FIGURES[kind])
+            for each in (
+                MEASURES[code] for code in _FIGURES[kind] if code != "lift" or not policy.value_column
+            )
         ]
-    return Section("Recommendation", [answer, Figures(figures)])
+    return Section("Recommendation", [answer, Figures(figures[:_MOST_FIGURES])])
 
 
 def outcome_figures(
@@ -99,8 +102,13 @@ class _Decision:
 
     def answer(self) -> Answer:
         scores, economics = self.rows.ranking, self.policy.economics
+        if self.rows.task.kind == "many classes" and not economics:
+            return self._naming()
         if not np.ptp(self.rows.hits):
-            return Answer("These rows all have the same outcome, so they cannot test a model.", "warning")
+            return Answer(
+                "These rows lack the outcome or all have the same one, so they cannot test a model.",
+                "warning",
+            )
         if not scores.amounts and scores.auc < USEFUL_AUC and not self.policy.value_column:
             weak = f"Do not choose by these scores: with an AUC of {scores.auc:.3f}, they hardly beat chance."
             return Answer(weak, "bad")
@@ -108,8 +116,6 @@ class _Decision:
             return self._in_money(economics)
         if scores.amounts:
             return self._accuracy()
-        if self.rows.task.kind == "many classes":
-            return self._naming()
         beyond = "; below that, the model does no better than chance" * (self.policy.fixed_depth is None)
         return Answer(f"{self._action()}{beyond * bool(self.outcome.depth)}.")
 
@@ -121,10 +127,11 @@ class _Decision:
         rows, outcome = self.rows, self.outcome
         right = self._mean(rows.scores.argmax(axis=1) == rows.outcome, percent)
         commonest = np.bincount(rows.outcome.astype(int), rows.weight).max() / self.ranking.total
+        likeliest = f"The {share(outcome.depth)} likeliest to be “{rows.task.positive}”"
+        top = f" {likeliest} hold {percent(outcome.gain, 0)} of them."
         return Answer(
             f"The model names the right class for {right} of rows, against {percent(commonest)} for always "
-            f"naming the commonest. The {share(outcome.depth)} likeliest to be “{rows.task.positive}” "
-            f"hold {percent(outcome.gain, 0)} of them."
+            f"naming the commonest.{top * bool(outcome.gain)}"
         )
 
     def _accuracy(self) -> Answer:
@@ -164,16 +171,20 @@ class _Decision:
         blind = {depth: policy.profit(self.ranking.shuffled, depth) or 0.0 for depth in (0.0, policy.deepest)}
         best = max(blind, key=blind.__getitem__)
         against = {"credit risk": 0.0, "cost matrix": best}.get(economics.kind, policy.deepest)
+        other = _earning(Estimate(blind[against], np.empty(0)), cash)
         if economics.spends and policy.cutoff is None and policy.fixed_depth is None:
-            instead = f"{self._blindly(against)} gives {cash(blind[against])}"
+            instead = f"{self._blindly(against)} gives {other}"
             return Answer(f"{self.terms.nobody}: no depth makes a profit, and {instead}.", "bad")
         found = tried(policy, self.rows).profit if self.intervals else None
-        earning = f"a {'profit' if profit >= 0 else 'result'} of {with_span(found, cash) if found else cash(profit)}"
+        earning = _earning(found or Estimate(profit, np.empty(0)), cash)
         trusting = economics.kind == "response" and economics.success_rate == 1
         proviso = ", assuming that nobody responds uncontacted" * trusting
         if outcome.depth in (0, 1):
             return Answer(f"{self._action()}, for {earning}{proviso}. That needs no model.")
-        text = f"{self._action()}, for {earning}, against {cash(blind[against])} for {self._blindly(against)}{proviso}."
+        instead = (
+            f"{other.removeprefix('a profit of ') if profit >= 0 else other} for {self._blindly(against)}"
+        )
+        text = f"{self._action()}, for {earning}, against {instead}{proviso}."
         if profit < blind[best]:
             return Answer(f"{text} On these rows that is worse than {self._blindly(best)}.", "warning")
         plain = tried(policy, self.rows, best, blind=True).profit if found else None
@@ -186,6 +197,13 @@ class _Decision:
             return "approving nobody" if depth else "approving everyone"
         most = f"the {depth * self.policy.population:,.0f} that the limits allow at random"
         return f"{self.terms.acting} {'everyone' if depth == 1 else most if depth else 'nobody'}"
+
+
+def _earning(found: Estimate, cash: Callable[[float], str]) -> str:
+    """In words, since a minus sign is easily lost at the end of a line."""
+    if found.value >= 0:
+        return f"a profit of {with_span(found, cash)}"
+    return f"a loss of {with_span(Estimate(-found.value, -found.resampled), cash)}"
 
 
 def criteria_section(checks: Sequence[Check], currency: str, terms: Terms) -> Section:

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from dm_lib.core.words import count, money, number, percent
-from dm_lib.evaluate.criteria import METRICS, Criterion
 from dm_lib.evaluate.lift import LiftTable, lift_table
 from dm_lib.evaluate.policy import Outcome, Policy, judge_policy
 from dm_lib.evaluate.ranking import Ranking
@@ -85,23 +84,6 @@ def _recommendation(policy: Policy, outcome: Outcome) -> Answer:
 
 def _earning(amount: float, currency: str) -> str:
     return f"a {'profit' if amount >= 0 else 'loss'} of {money(abs(amount), currency)}"
-
-
-def criteria_section(criteria: Sequence[Criterion], policy: Policy, ranking: Ranking) -> Section:
-    """Each success criterion, tested on the ranked rows."""
-    currency = policy.economics.currency if policy.economics else ""
-    rows: list[tuple[str, str | None, str]] = []
-    for criterion in criteria:
-        measured = criterion.measure(ranking, policy)
-        if measured is None:
-            rows.append((criterion.describe(currency), None, "Cannot be checked"))
-        else:
-            verdict = "✓ Met" if criterion.met_by(measured) else "✗ Not met"
-            rows.append(
-                (criterion.describe(currency), METRICS[criterion.metric].spell(measured, currency), verdict)
-            )
-    grid = Grid([Heading("Success criterion"), Heading("Measured"), Heading("Verdict")], rows)
-    return Section("Success criteria", [grid] if rows else [])
 
 
 def lift_section(

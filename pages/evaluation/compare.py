@@ -57,21 +57,15 @@ def _comparison(project: Project, candidate: Candidate, others: dict[str, Conten
     if not (len(own) and own.ranking.has_lift):
         return
     colours, terms = _colours(project, [candidate, *others.values()]), about(policy.terms, own.task)
-    lines = [
-        *map(
-            curves.Curve,
-            labels,
-            colours,
-            (each.ranking for each in map(Policy.ordered, policies, lineup.predictions)),
-        )
-    ]
+    lines = [*map(curves.Curve, labels, colours, (each.ranking for each in lineup.predictions))]
     charts: dict[str, Callable[[], Chart]] = {
         "Gains": partial(curves.gains_chart, lines, terms),
         "Cumulative lift": partial(curves.lift_chart, lines),
         terms.rate: partial(curves.response_chart, lines, terms),
     }
     if policy.economics:
-        charts["Profit"] = partial(curves.profits_chart, lines, policy)
+        acted = (each.ranking for each in map(Policy.ordered, policies, lineup.predictions))
+        charts["Profit"] = partial(curves.profits_chart, [*map(curves.Curve, labels, colours, acted)], policy)
     parts.one_chart(charts, "compared chart")
 
 

@@ -21,7 +21,7 @@ from pages.evaluation import parts
 def render(project: Project, candidate: Candidate) -> None:
     task, policy = candidate.design.task, project.evaluation.policy(candidate)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        groups = parts.groups("lift")
+        groups = parts.groups(project, candidate, "lift")
         name = task.positive
         if isinstance(task, ManyClasses):
             name = st.selectbox("Class", task.classes, task.classes.index(task.positive), width=240)

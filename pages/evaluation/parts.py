@@ -7,6 +7,7 @@ from functools import partial
 import streamlit as st
 
 from dm_lib.evaluate.lift import MOST_GROUPS
+from dm_lib.evaluate.segments import SMALLEST
 from dm_lib.project.modeling import Candidate
 from dm_lib.project.project import Project
 from dm_lib.report.grids import write_grid
@@ -15,8 +16,12 @@ from dm_lib.ui import transfers
 from dm_lib.ui.sections import show, show_block
 
 
-def groups(key: str) -> int:
-    return st.number_input("Groups", 1, MOST_GROUPS, 10, key=f"{key} groups", width=140)
+def groups(project: Project, candidate: Candidate, key: str) -> int:
+    """A reviewer cannot cut the rows so finely that a group would be one person."""
+    most = MOST_GROUPS
+    if not project.actor.may_edit:
+        most = min(most, max(10, len(project.evaluation.evidence(candidate)) // SMALLEST))
+    return st.number_input("Groups", 1, most, 10, key=f"{key} groups {most}", width=140)
 
 
 def on_holdout(project: Project, candidate: Candidate, key: str) -> bool:

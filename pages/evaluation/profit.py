@@ -33,7 +33,7 @@ def render(project: Project, candidate: Candidate) -> None:
     if policy.economics:
         parts.table(project, evaluation.sensitivity(project, candidate), titled=True)
         st.subheader("Profit by depth", anchor=False)
-        parts.table(project, profit_section(policy, rows, parts.groups("profit")))
+        parts.table(project, profit_section(policy, rows, parts.groups(project, candidate, "profit")))
 
 
 @st.fragment

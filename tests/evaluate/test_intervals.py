@@ -89,14 +89,9 @@ def test_a_good_predictor_as_the_segment_raises_no_alarm():
     assert weaker(found, "auc") == misjudged(found) == []
 
 
-@pytest.mark.parametrize(
-    ("sizes", "shown"),
-    [
-        ((200, 60, 20, 20), {"a": 200, "b": 60, POOLED: 40}),
-        ((200, 60, 39, 1), {"a": 200, "b": 60, POOLED: 40}),
-    ],
-)
-def test_no_group_is_small_or_can_be_had_by_subtraction(sizes, shown):
+@pytest.mark.parametrize("sizes", [(200, 60, 20, 20), (200, 60, 39, 1)])
+def test_no_group_is_small_or_can_be_had_by_subtraction(sizes):
+    shown = {"a": 200, "b": 60, POOLED: 40}
     rows = predicted(*generated(300)[:2])
     policy, group = policy_for(rows, None, 300), np.arange(4).repeat(sizes)
     assert {each.label: each.rows for each in segments(policy, rows, group, "abcd")[1:]} == shown

@@ -169,7 +169,7 @@ def test_sensitivity_by_hand():
             "Approve the 60% with the lowest scores (1,200 of 2,000), at a bad rate of 6.5% in place of 13.8%",
         ),
         (RISK, "against $7,500 for approving everyone"),
-        (MATRIX, "against −$2,400 for acting on nobody"),
+        (MATRIX, "against a loss of $2,400 for acting on nobody"),
         (None, "Contact the top 40%"),
     ],
 )
