@@ -1,6 +1,5 @@
 """Reasons for many rows, for an additive model and for boosted trees, beside plain scoring."""
 
-import resource
 import sys
 import tempfile
 import time
@@ -38,8 +37,7 @@ def main():
                     [list(map(str, own)) for own in batch.reasons()]
                 print(
                     f"{name}, {len(model.inputs)} inputs, {size:>7,} rows: scores {scored - start:5.2f} s, reasons "
-                    f"in words {time.perf_counter() - scored:5.2f} s ({time.process_time() - cpu:.2f} s of CPU), "
-                    f"peak so far {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:,.0f} MB"
+                    f"in words {time.perf_counter() - scored:5.2f} s ({time.process_time() - cpu:.2f} s of CPU)"
                 )
 
 

@@ -16,6 +16,8 @@ from dm_lib.model.families.linear import Additive, Steps
 
 ON = 0.5
 """A 0/1 feature is on above this."""
+MARK = " missing"
+"""Ends the name of a feature that marks another's gaps."""
 CONTRADICTORY = -1
 """The bin of a row that no recipe can make, such as one at two levels of a category."""
 
@@ -135,7 +137,7 @@ def _marked(features: np.ndarray, named: dict[str, int]) -> list[Number]:
     """The numbers whose gaps were all filled with one value, and marked."""
     found = []
     for name, n in named.items():
-        if (marker := named.get(f"{name} missing")) is not None:
+        if (marker := named.get(name + MARK)) is not None:
             fills = np.unique(features[features[:, marker] > ON, n])
             if len(fills) == 1 and not np.isnan(fills[0]):
                 found.append(Number(name, n, marker, float(fills[0])))

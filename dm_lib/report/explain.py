@@ -44,7 +44,7 @@ class Subject:
         return percent(score) if self.task.classes else number(score)
 
 
-def importance_section(importance: Mapping[str, float], most: int = _MOST_INPUTS) -> Section:
+def importance_section(importance: Mapping[str, float]) -> Section:
     used = [(name, share) for name, share in importance.items() if share >= SLIGHT]
     if not used:
         return Section("Importance", [Answer("This model gives every row the same score.", "warning")])
@@ -56,10 +56,10 @@ def importance_section(importance: Mapping[str, float], most: int = _MOST_INPUTS
                 Heading("Column"),
                 Heading("Share", "bar", "How far scores move when this column alone is shuffled."),
             ],
-            used[:most],
+            used[:_MOST_INPUTS],
         ),
     ]
-    rest = sum(share for _, share in used[most:])
+    rest = sum(share for _, share in used[_MOST_INPUTS:])
     others = f"The other columns share {percent(rest, 0)}. " * bool(rest)
     caution = "This is what the model uses, which need not be a cause. Columns that repeat one another share credit."
     return Section("Importance", [*blocks, Text(others + caution, quiet=True)])
@@ -70,7 +70,7 @@ def dependence_chart(found: Dependence, subject: Subject) -> Chart:
 
     spread, scores = found.spread, subject.of(found.scores).tolist()
     name, share = spread.column.name, bool(subject.task.classes)
-    caption = f"The average score if every row had this {name}, and kept its other values."
+    caption = "The average score if every row had this value, and kept its others."
     missing = float(subject.of(found.when_missing))
     if spread.ordered and len(scores) > 2:
         chart = explain_charts.curve(found, scores, subject.title, share=share)
@@ -99,7 +99,7 @@ def what_if_section(
     figures = [Figure(subject.title, subject.spell(float(subject.of(scores))))]
     if points is not None:
         figures.append(Figure("Points", f"{points:,}"))
-    figures.append(Figure("Average row", subject.spell(float(subject.of(usual)))))
+    figures.append(Figure("Average of sampled rows", subject.spell(float(subject.of(usual)))))
     blocks: list[Block] = [Figures(figures)]
     if scores.ndim:
         likeliest = sorted(zip(subject.task.classes, scores.tolist(), strict=True), key=lambda pair: -pair[1])

@@ -1,5 +1,6 @@
 """The charts that explain a model."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -31,7 +32,7 @@ def curve(found: Dependence, scores: Sequence[float], title: str, *, share: bool
         tooltip=_tips(label="Value", **{field: "Score"}),
     )
     along = [unit * position(value) for value in found.spread.values]
-    edges = np.unique(np.linspace(first, last, _BANDS + 1))
+    edges = _edges(first, last, whole=column.type == "integer")
     rows = np.histogram(along, edges, weights=found.spread.shares)[0]
     bands = [(*ends, n) for ends, n in zip(pairwise(edges.tolist()), rows.tolist(), strict=True)]
     crowd = _chart("rect", "x x2 share", bands, color=palette.MUTED, opacity=0.35, x2Offset=-1).encode(
@@ -42,6 +43,14 @@ def curve(found: Dependence, scores: Sequence[float], title: str, *, share: bool
         tooltip=_tips(share="Share of rows"),
     )
     return alt.LayerChart(layer=[crowd, line], resolve=alt.Resolve(scale={"y": "independent"}))
+
+
+def _edges(first: float, last: float, *, whole: bool) -> np.ndarray:
+    """Every bar of whole numbers spans as many of them."""
+    if not whole:
+        return np.unique(np.linspace(first, last, _BANDS + 1))
+    width = math.ceil((last - first + 1) / _BANDS)
+    return np.asarray(first - 0.5 + width * np.arange((last - first) // width + 2))
 
 
 def levels(scores: Sequence[tuple[str, float]], title: str, *, share: bool) -> alt.Chart:

@@ -124,6 +124,21 @@ def test_repeated_and_constant_features_are_named_and_change_nothing():
     assert terms[1] == pytest.approx(tables(rows, "plain")["Coefficients"][1])
 
 
+def test_a_total_is_redundant_even_if_a_filled_row_breaks_its_sum():
+    rows, gap = whole("regression"), np.arange(400) == 0
+    rows = added(rows, total=rows.features[:, 0] + rows.features[:, 1] + 0.3 * gap, **{"total missing": gap})
+    assert tables(rows, "plain")["Coefficients"][-2]["Remark"] == "Redundant"
+
+
+def test_nearly_collinear_terms_are_named():
+    rows = whole("regression")
+    near = rows.features[:, 1] + np.random.default_rng(5).normal(0, 0.1, 400)
+    assert (
+        "nearly repeat “x1” and “near”"
+        in LinearRegression("plain").fit(added(rows, near=near)).exhibits()[1].note
+    )
+
+
 @pytest.mark.parametrize("kind", ["two classes", "many classes"])
 def test_a_separating_level_is_not_tested_and_the_other_terms_still_are(kind):
     rows = whole(kind)

@@ -1,12 +1,12 @@
 """The matrix that a regression is fitted on, and the way back to the features' own units."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from dm_lib.learn.characteristics import Category, characteristics
+from dm_lib.learn.characteristics import MARK, Category, characteristics
 from dm_lib.learn.conversions import joined
 from dm_lib.learn.examples import Examples
 from dm_lib.model.arrays import bounded
@@ -69,12 +69,21 @@ class Design:
         complete = [some for some in levels if self.examples.features[:, some].any(axis=1).all()]
         return frozenset(max(some, key=lambda n: self.centre[n]) for some in complete)
 
-    def estimable(self, places: Sequence[int]) -> list[int]:
-        """The places in order, without reference levels, constants and what earlier ones add up to."""
-        offered = [n for n in places if n not in self.references]
+    def estimable(self, places: Iterable[int], beside: Sequence[int] = ()) -> list[int]:
+        """`beside`, then the places without reference levels, constants and what earlier ones add up to.
+
+        Marks of gaps go first. Otherwise a total and its parts would all stay, told apart by filled rows alone.
+        """
+        columns = self.examples.columns
+        ordered = sorted(set(places) - self.references, key=lambda n: (not columns[n].name.endswith(MARK), n))
+        offered = [*beside, *ordered]
         among = self._correlations[np.ix_(offered, offered)] + _TRACE * np.eye(len(offered))
         unexplained = np.diag(np.linalg.cholesky(among)) ** 2
         return [n for n, share in zip(offered, unexplained, strict=True) if share > _REPEATED]
+
+    def inflation(self, places: Sequence[int]) -> np.ndarray:
+        """How many times the others inflate the variance of each of these estimable features' coefficients."""
+        return np.diag(np.linalg.inv(self._correlations[np.ix_(places, places)]))
 
     def why_not(self, place: int) -> str:
         """Why a feature is not estimable."""

@@ -18,6 +18,8 @@ ERROR = "Standard error"
 RATIOS = ("Odds ratio", "Ratio from", "Ratio to")
 REMARK = "Remark"
 
+_INFLATED = 10
+
 Cell = str | float | None
 
 
@@ -96,7 +98,11 @@ def trace(stages: Sequence[Stage], criterion: Criterion) -> Exhibit:
 def _reading(design: Design, found: Estimate, selected: bool, redundant: bool) -> str:
     examples = design.examples
     separating = [examples.columns[n].name for n in compress(found.places, found.separated[1:])]
+    tangled = design.inflation(found.places) > _INFLATED
+    entangled = [examples.columns[n].name for n in compress(found.places, tangled)]
     notes = {
+        f"Other terms nearly repeat {listing(entangled)} (variance inflation over {_INFLATED}), so do not read "
+        "such a coefficient alone.": bool(entangled),
         "A level is compared with its category’s reference level, or else with the levels not listed.": any(
             " = " in column.name for column in examples.columns
         ),

@@ -100,10 +100,10 @@ class _Search:
         return float(rows * np.log(max(1 + change / rows, 1e-30)))
 
     def _places(self, inputs: frozenset[str]) -> list[int]:
-        return self._design.estimable(sorted(n for name in inputs for n in self.groups[name]))
+        return self._design.estimable(n for name in inputs for n in self.groups[name])
 
     def _extended(self, stage: Stage, name: str) -> list[int]:
-        return self._design.estimable([*stage.places, *self.groups[name]])
+        return self._design.estimable(self.groups[name], stage.places)
 
     def _spread(self, stage: Stage) -> np.ndarray:
         """The stage's coefficients, with zeros for the features that it lacks."""

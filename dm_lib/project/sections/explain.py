@@ -15,6 +15,7 @@ from dm_lib.project import explaining as worked
 from dm_lib.project.modeling import Candidate
 from dm_lib.project.phases.privacy import private_columns
 from dm_lib.project.project import Project, aggregating
+from dm_lib.project.sections.structure import fired_rules
 from dm_lib.report import explain as report
 from dm_lib.report.document import Chapter, Document
 from dm_lib.report.section import Chart, Charts, Section
@@ -91,7 +92,11 @@ def what_if(
     row, found = worked.what_if(source, subject.about, {**source.background.typical, **values})
     points = scale.total(row.features)[0] if (scale := _scale(source, candidate)) else None
     (reasons,) = found.reasons(_MOST_EFFECTS, private)
-    return report.what_if_section(subject, found.scores[0], source.average, reasons, points)
+    section = report.what_if_section(subject, found.scores[0], source.average, reasons, points)
+    fired = (
+        [] if private else [block for each in fired_rules(project, candidate, row) for block in each.blocks]
+    )
+    return Section(section.title, [*section.blocks, *fired])
 
 
 def top_rows(project: Project, candidate: Candidate, about: str | None = None) -> Section:
