@@ -9,7 +9,7 @@ from dm_lib.project import sections
 from dm_lib.project.phases.privacy import private_columns, unquoted_verdict
 from dm_lib.project.project import Project, aggregating
 from dm_lib.project.sections.evaluation import doubts
-from dm_lib.project.status import State, next_step, standings
+from dm_lib.project.status import Standing, State, next_step, standings
 from dm_lib.project.work import BuildDemo
 from dm_lib.report.monitoring import TONES
 from dm_lib.report.section import Answer, Section
@@ -79,16 +79,24 @@ def _overview(project: Project) -> None:
     picture.image(cycle_svg(drawn, upcoming.phase if upcoming else None), alt="The six phases as a cycle")
     with details:
         with st.container(border=True):
-            advice = (
-                upcoming.summary if upcoming else "Score each new batch as it arrives, and watch for drift."
-            )
-            st.markdown(f"**Next step.** {md(advice)}")
-            navigation.button(upcoming.phase if upcoming else "deployment")
+            _advice(project, upcoming)
         for standing in phases:
             name, summary = st.columns([2, 3], vertical_alignment="center", gap="xsmall")
             with name:
                 navigation.link(standing.phase)
             summary.markdown(f"{_BADGES[standing.state]} {md(standing.summary)}")
+
+
+def _advice(project: Project, upcoming: Standing | None) -> None:
+    page, text = "deployment", "Score each new batch as it arrives, and watch for drift."
+    if upcoming and upcoming.state == "stopped":
+        page, text = "evaluation", "None, unless an analyst records a new decision under Process review."
+    elif not project.actor.may_edit:
+        page, text = "evaluation", "Read the recommendation, then comment on it or sign it off."
+    elif upcoming:
+        page, text = upcoming.phase, upcoming.summary
+    st.markdown(f"**Next step.** {md(text)}")
+    navigation.button(page)
 
 
 @aggregating

@@ -1,4 +1,3 @@
-import asyncio
 import json
 import os
 import subprocess
@@ -60,10 +59,22 @@ def test_a_private_app_under_another_server_answers_only_on_loopback():
             sent.append(message)
 
         scope = {"type": "http", "path": "/", "server": (address, 80), "headers": [(b"host", b"localhost")]}
-        asyncio.run(Gate(Response(), None)(scope, None, send))
+        # Nothing here waits, and a browser test may have left its own event loop running.
+        list(Gate(Response(), None)(scope, None, send).__await__())
         return sent[0]["status"]
 
     assert (status("127.0.0.1"), status("192.0.2.7")) == (200, 403)
+
+
+def test_only_a_real_download_counts_as_offered_to_a_reviewer():
+    from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+
+    from dm_lib.ui.gate.middleware import _addresses
+
+    message = ForwardMsg()
+    button = message.delta.new_element.download_button
+    button.url, button.label, button.id = "/media/offered.csv", "/media/typed.csv", "/media/typed.csv"
+    assert list(_addresses(message)) == ["/media/offered.csv"]
 
 
 @pytest.mark.parametrize(

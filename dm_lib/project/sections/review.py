@@ -6,7 +6,6 @@ from dm_lib.project.modeling import Candidate
 from dm_lib.project.project import Project
 from dm_lib.project.signoff import Signature, State
 from dm_lib.project.upkeep import breaches
-from dm_lib.report.modeling import later_warning
 from dm_lib.report.review import STEPS, checklist_grid, plan_blocks, promise_blocks, tally, when
 from dm_lib.report.section import Answer, Block, Section, Text, Tone, missing
 from dm_lib.store.reviews import Case, DeploymentPlan, MonitoringPlan, Plan, Retrospective
@@ -74,8 +73,6 @@ def case_section(project: Project, case: Case) -> Section:
     """What somebody is asked to sign."""
     candidate = project.modeling.candidate(case.model)
     blocks = [Text(_terms(candidate)), *promise_blocks(case, candidate.design.task)]
-    if warning := later_warning(candidate.result):
-        blocks.append(warning)
     if case.questions:
         question = (
             f"Still unanswered: is {listing(case.questions)} known before the decision? If not, these figures "

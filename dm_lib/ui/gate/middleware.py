@@ -1,8 +1,8 @@
 """One check for every request. Streamlit checks the Host of its socket alone, and guards no download."""
 
 import asyncio
-import re
-from pathlib import PurePosixPath
+from collections.abc import Iterator
+from typing import Any
 
 from starlette.requests import HTTPConnection, Request
 from starlette.responses import PlainTextResponse, Response
@@ -16,7 +16,7 @@ from dm_lib.access.server import is_loopback
 from dm_lib.ui.gate.doors import Door
 
 _HEALTH = "/_stcore/health"
-_MEDIA = re.compile(rb"/media/([0-9a-f]+)")
+_MEDIA = "/media/"
 _RECHECK_SECONDS = 2
 
 
@@ -57,18 +57,27 @@ class Gate:
 
     def _for_reviewers(self, path: str) -> bool:
         """A download's address works for anyone who has it, so reviewers get only those shown to one."""
-        if path.startswith("/media/"):
-            return PurePosixPath(path).stem in self._offered_to_reviewers
+        if path.startswith(_MEDIA):
+            return path in self._offered_to_reviewers
         return not path.startswith("/_stcore/upload_file")
 
     def _noting_downloads(self, send: Send) -> Send:
         async def noting(message: Message) -> None:
-            self._offered_to_reviewers.update(
-                id.decode() for id in _MEDIA.findall(message.get("bytes") or b"")
-            )
+            if _MEDIA.encode() in (sent := message.get("bytes") or b""):
+                self._offered_to_reviewers.update(_addresses(ForwardMsg.FromString(sent)))
             await send(message)
 
         return noting
+
+
+def _addresses(message: Any) -> Iterator[str]:
+    """The URL fields of one of Streamlit's messages. Its other text may be whatever a reviewer typed."""
+    for field, value in message.ListFields():
+        if field.name == "url":
+            yield value
+        elif field.message_type and not field.message_type.GetOptions().map_entry:
+            for each in [value] if hasattr(value, "ListFields") else value:
+                yield from _addresses(each)
 
 
 def _from_elsewhere(connection: HTTPConnection, door: Door) -> bool:
