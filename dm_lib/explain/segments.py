@@ -67,10 +67,18 @@ def tree_segments(root: Node, seen: Seen, wording: Wording) -> Segment:
             if len(part):
                 children.append(segment(child, part, [*path, child.any_of], phrases))
             path = [*path, *(each.opposite for each in child.any_of)]
+        if node.children:
+            children = _ascending(children, seen.features[:, node.children[0].any_of[0].feature])
         step = " and ".join(phrase for phrase in phrases if phrase not in known)
         return Segment(phrases, seen.group(rows), step, children)
 
     return segment(root, np.arange(len(seen.weight)), [], [])
+
+
+def _ascending(children: Sequence[Segment], x: np.ndarray) -> list[Segment]:
+    """Low bands first, though the model may try the one that takes the gaps before the others."""
+    middles = [np.sort(x[child.group.rows])[len(child.group.rows) // 2] for child in children]
+    return [children[place] for place in np.argsort(middles, kind="stable").tolist()]
 
 
 def list_segments(rules: RuleList, seen: Seen, wording: Wording) -> Segment:

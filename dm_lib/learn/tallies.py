@@ -14,7 +14,9 @@ from dm_lib.model.links import log_odds
 ROWS, WEIGHT = 0, 1
 
 _FEWEST_ROWS = 5
-_PRIOR_ROWS = 10  # pull each group towards the overall rate, so that none claims certainty
+# Imagined average rows in each group, so that none claims certainty. Amounts get fewer: their groups differ
+# more, and no calibration stretches them back.
+_PRIOR_ROWS, _PRIOR_ROWS_FOR_AMOUNTS = 10, 1
 _TINY = 1e-300
 
 
@@ -78,7 +80,8 @@ def smoothed(means: np.ndarray, rows: np.ndarray, examples: Examples) -> np.ndar
 
 
 def _shrunk(means: np.ndarray, rows: np.ndarray, examples: Examples) -> np.ndarray:
-    return np.asarray(((means.T * rows + _PRIOR_ROWS * examples.mean.T) / (rows + _PRIOR_ROWS)).T)
+    prior = _PRIOR_ROWS if examples.classes else _PRIOR_ROWS_FOR_AMOUNTS
+    return np.asarray(((means.T * rows + prior * examples.mean.T) / (rows + prior)).T)
 
 
 def _margins(scores: np.ndarray, examples: Examples) -> np.ndarray:

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from dm_lib.core.words import count, number, percent
 from dm_lib.explain.bits import Bits
 from dm_lib.explain.segments import Group, Segment
@@ -11,7 +9,8 @@ from dm_lib.model.task import ManyClasses, Task, TwoClasses
 from dm_lib.report.section import Answer, Figure, Figures, Grid, Heading, Section, Style, Text
 from dm_lib.report.tree import tree_chart
 
-_MOST_RULES = 25
+_MOST_RULES = 100
+_RULES_A_TABLE = 25  # a page wraps the text of a table only up to this length
 
 
 def tree_sections(root: Segment, task: Task, note: str) -> list[Section]:
@@ -21,13 +20,13 @@ def tree_sections(root: Segment, task: Task, note: str) -> list[Section]:
 
     leaves = sorted(root.leaves, key=lambda leaf: (-leaf.group.score.max(), -leaf.group.share))
     opening = f"The tree sorts rows into {count(len(leaves), 'group')}. {_best(leaves[0], root, task)}"
-    shown = _spread(leaves)
+    shown = leaves[:_MOST_RULES]
     cut = f"These are {len(shown)} of {len(leaves):,} rules. " * (len(shown) < len(leaves))
     return [
         Section("Tree", [Answer(opening), tree_chart(root, _measure(task), reading)]),
         Section(
             "Rules, the best first",
-            [_rules(shown, task), Text(f"{cut}No row meets two rules. {note}", quiet=True)],
+            [*_rules(shown, task), Text(f"{cut}No row meets two rules. {note}", quiet=True)],
         ),
     ]
 
@@ -39,7 +38,7 @@ def list_section(root: Segment, task: Task, note: str) -> Section:
         "Read from the top: the first rule that holds decides, and its figures are of the rows left to it."
     )
     return Section(
-        "Rules", [Answer(opening), _rules(root.children, task), Text(f"{order} {note}", quiet=True)]
+        "Rules", [Answer(opening), *_rules(root.children, task), Text(f"{order} {note}", quiet=True)]
     )
 
 
@@ -62,14 +61,7 @@ def length_section(model: Bits, nothing: Bits, note: str) -> Section:
     return Section("Description length", [answer, Figures(figures), Text(f"{how} {note}", quiet=True)])
 
 
-def _spread(leaves: Sequence[Segment]) -> Sequence[Segment]:
-    """The best leaves. With many classes, each class gets its turn, so that none is crowded out."""
-    favoured = [int(leaf.group.score.argmax()) for leaf in leaves]
-    turns = [favoured[:place].count(each) for place, each in enumerate(favoured)]
-    return [leaves[place] for place in np.sort(np.argsort(turns, kind="stable")[:_MOST_RULES])]
-
-
-def _rules(segments: Sequence[Segment], task: Task) -> Grid:
+def _rules(segments: Sequence[Segment], task: Task) -> list[Grid]:
     many = isinstance(task, ManyClasses)
     style: Style = "percent" if task.classes else "number"
     headings = [Heading("No.", "integer"), Heading("If"), *[Heading("Then")] * many]
@@ -84,7 +76,7 @@ def _rules(segments: Sequence[Segment], task: Task) -> Grid:
         words = "; and ".join(each.phrases) or ("Otherwise" if len(segments) > 1 else "Always")
         figures = (group.share, float(group.actual[top]), float(group.score[top]))
         rows.append((place, words, *task.classes[top : top + many], *figures))
-    return Grid(headings, rows)
+    return [Grid(headings, rows[n : n + _RULES_A_TABLE]) for n in range(0, len(rows), _RULES_A_TABLE)]
 
 
 def _best(best: Segment, root: Segment, task: Task) -> str:

@@ -28,7 +28,7 @@ def tree_chart(root: Segment, heading: str, reading: Reading) -> Chart:
     if (leaves := len(root.leaves)) > (shown := 1 + sum(len(each.children) - 1 for each in opened)):
         caption += f" Of {leaves:,} leaves, {shown} ends are drawn: the smallest branches are folded."
     lines = _lines(root, {id(each) for each in opened}, reading)
-    return Chart("The tree", _drawing(lines, heading), caption)
+    return Chart("Each branch and its rows", _drawing(lines, heading), caption)
 
 
 def _opened(root: Segment) -> list[Segment]:

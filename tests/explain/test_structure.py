@@ -19,7 +19,7 @@ from tests.support import customers, trained
 EXPERT = ExpertRules(
     (ExpertRule("spend > 80", "yes", 0.5, else_disbelief=0.2), ExpertRule("age < 30", "no", 0.1))
 )
-LEARNERS = (DecisionTree(12, 0), DecisionTree(method="CHAID"), RuleInduction(), EXPERT)
+LEARNERS = (DecisionTree(12, 0), DecisionTree(method="CHAID"), RuleInduction(), DecisionTree(2), EXPERT)
 
 
 @pytest.fixture(scope="module")
@@ -39,9 +39,9 @@ def test_each_rules_words_give_its_figures_on_the_training_rows(project, learner
     training = project.data.predictors(candidate.design)
     raw = db.arrow(f"FROM {training.sql}").to_pydict()
     scores, left = project.modeling.model(candidate).score(db, training), np.ones(len(raw["age"]), bool)
-    (grid,) = (block for block in structure(project, candidate)[-1].blocks if hasattr(block, "rows"))
-    assert len(grid.rows) > 3
-    for _, words, share, actual, score in grid.rows:
+    rules = [row for block in structure(project, candidate)[-1].blocks for row in getattr(block, "rows", ())]
+    assert len(rules) > 2
+    for _, words, share, actual, score in rules:
         phrases = [] if words == "Otherwise" else words.split("; and ")
         met = np.all([left, *(read_back(phrase, raw) for phrase in phrases)], axis=0)
         assert (met.mean(), np.array(raw["__outcome"])[met].mean()) == pytest.approx((share, actual)), words
@@ -50,9 +50,10 @@ def test_each_rules_words_give_its_figures_on_the_training_rows(project, learner
 
 
 def test_a_large_tree_is_folded_and_costs_more_bits_than_it_saves(project):
-    large, small = (model_of(project, learner) for learner in LEARNERS[:2])
+    large, small = (model_of(project, learner) for learner in (LEARNERS[0], DecisionTree(2)))
     chart = structure(project, large)[0].blocks[1]
-    assert len(chart.chart.to_dict()["layer"]) and "40 ends are drawn" in chart.caption
+    chart.chart.to_dict(validate=True)
+    assert "40 ends are drawn" in chart.caption
     assert "(folded: " in chart_svg(chart)
     assert [description_length(project, each).blocks[0].tone for each in (large, small)] == [
         "warning",
