@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import date
 
 from dm_lib.core.errors import UserError
-from dm_lib.project.phases import business, data, deployment, later, preparation
+from dm_lib.project.phases import business, data, deployment, modeling, preparation
 from dm_lib.project.project import Project, aggregating
 from dm_lib.project.sections import evaluation, review
 from dm_lib.project.status import Phase, standings
@@ -63,7 +63,7 @@ _PARTS: dict[Phase, tuple[Part, ...]] = {
         _task("Integrate data", preparation.integrate),
         _task("Format data", preparation.format_data),
     ),
-    "modeling": (_tasks(later.MODELING, later.modeling),),
+    "modeling": (_tasks(modeling.TASKS, modeling.chapter),),
     "evaluation": (
         _tasks(["Evaluate results"], evaluation.chapter),
         _tasks(["Review process", "Sign-off"], review.process),

@@ -38,7 +38,7 @@ def downloads(project: Project) -> None:
         else:
             st.markdown("Train a model first.")
     st.caption(
-        "Each file is made when you click, which takes a few seconds. None holds customer rows or keys."
+        "Each file describes the selected model, takes a few seconds to make, and holds no customer rows or keys."
     )
     for obstacle in filter(None, (each.obstacle for each in FORMATS.values())):
         st.caption(md(obstacle))
