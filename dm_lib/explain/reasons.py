@@ -107,9 +107,11 @@ class Explainer:
         return np.asarray(margins[:, :, place] - others)
 
 
-def explained(db: Db, model: Model, sample: Relation, raw: Relation) -> Iterator[Explained]:
-    """The raw rows batch by batch, measured against a sample of training rows."""
-    return Explainer(db, model, Background.of(db, model, sample)).batches(db, raw)
+def explained(
+    db: Db, model: Model, sample: Relation, raw: Relation, weight: str = "1"
+) -> Iterator[Explained]:
+    """The raw rows batch by batch, measured against a sample of training rows. `weight` is SQL over those."""
+    return Explainer(db, model, Background.of(db, model, sample, weight)).batches(db, raw)
 
 
 def _is_sum(predictor: Predictor) -> bool:

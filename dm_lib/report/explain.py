@@ -101,6 +101,10 @@ def what_if_section(
         figures.append(Figure("Points", f"{points:,}"))
     figures.append(Figure("Average of sampled rows", subject.spell(float(subject.of(usual)))))
     blocks: list[Block] = [Figures(figures)]
+    if points is not None:
+        blocks.append(
+            Text(f"{subject.meaning} The reasons speak of that, and not of the points.", quiet=True)
+        )
     if scores.ndim:
         likeliest = sorted(zip(subject.task.classes, scores.tolist(), strict=True), key=lambda pair: -pair[1])
         blocks.append(Grid([Heading("Class"), Heading("Probability", "bar")], likeliest[:_MOST_CLASSES]))
