@@ -1,0 +1,1 @@
+"""The parts of a PMML document: its expressions and its models."""
