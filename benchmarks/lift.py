@@ -3,6 +3,7 @@
 import statistics
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 
@@ -32,13 +33,13 @@ def scored(rows):
     }
 
 
-def saved(columns, suffix):
-    path = WORK / f"scored-{len(columns['score'])}{suffix}"
+def saved(rows, suffix):
+    path = WORK / f"scored-{rows}{suffix}"
     if not path.exists():
         WORK.mkdir(parents=True, exist_ok=True)
         kinds = (Column("score", "number"), Column("actual", "integer"), Column("weight", "number"))
         with connect() as db:
-            db.register("scored", columns)
+            db.register("scored", scored(rows))
             write_rows(Relation("scored", kinds), path, db)
     return path
 
@@ -56,17 +57,18 @@ def in_library(columns):
 
 
 def main(rows=10_000_000):
-    columns = scored(int(rows))
-    print(f"{'library':42}{in_library(columns):6.2f} s")
+    rows = int(rows)
     for suffix, variants in (
         (".parquet", ("", "--weight weight --cost 1 --value 10", "--intervals")),
         (".csv", ("",)),
     ):
-        path = saved(columns, suffix)
+        with ProcessPoolExecutor(1) as maker:  # or this process's memory would count as each command's
+            path = maker.submit(saved, rows, suffix).result()
         for options in variants:
             command = [*DM, "lift", path, "--score", "score", "--actual", "actual", *options.split()]
             print(f"{f'dm lift {suffix} {options}':42.42}{timed(command)}")
         print(f"{f'pandas {suffix}':42}{timed([sys.executable, '-c', PANDAS, path], repeats=1)}")
+    print(f"{'library':42}{in_library(scored(rows)):6.2f} s")
 
 
 if __name__ == "__main__":

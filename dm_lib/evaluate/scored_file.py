@@ -15,8 +15,8 @@ from dm_lib.core.words import count, listing
 from dm_lib.evaluate.predictions import Predictions
 from dm_lib.ingest.options import ColumnReading, ReadOptions
 from dm_lib.ingest.read import open_file, read_file
-from dm_lib.model.targets import Aim, task_of
-from dm_lib.model.task import ManyClasses, Task, TwoClasses
+from dm_lib.model.targets import MOST_CLASSES, Aim, task_of
+from dm_lib.model.task import ManyClasses, Regression, Task, TwoClasses
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def read_scored(
     numbers = [name for name in (columns.score, columns.weight) if name]
     rows, remarks = _with_numbers(path, folder, numbers, options, progress)
     with connect() as db:
-        task = task_of(db, rows, columns.actual, columns.positive, columns.aim)
+        task = _task(db, rows, columns)
         if isinstance(task, ManyClasses) and columns.positive is None:
             raise UserError(
                 f"“{task.target}” holds more than two values, among them {listing(task.classes)}. Name the "
@@ -60,6 +60,16 @@ def read_scored(
     if isinstance(task, ManyClasses):
         task = TwoClasses(task.target, task.positive, "")
     return Predictions.of(task, *arrays), remarks
+
+
+def _task(db: Db, rows: Relation, columns: Columns) -> Task:
+    """The first rows can show an amount, which spares counting millions of values."""
+    actual = rows.column(columns.actual)
+    if actual.numeric and columns.positive is None and columns.aim != "classification":
+        first = f"(SELECT {actual.sql} AS cell FROM {rows.sql} LIMIT 100_000)"
+        if db.value(f"SELECT count(DISTINCT cell) FROM {first}") > MOST_CLASSES:
+            return Regression(actual.name)
+    return task_of(db, rows, actual.name, columns.positive, columns.aim)
 
 
 def _hit(db: Db, rows: Relation, task: Task) -> str:
