@@ -8,10 +8,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from dm_lib.core import sql
 from dm_lib.core.db import Db
-from dm_lib.core.table import Column, Relation
+from dm_lib.core.table import Relation
 from dm_lib.explain.variables import Dates, Levels, Numbers, Variable
 from dm_lib.model.families.rules import Condition
 from dm_lib.model.model import Model, matrices
@@ -83,19 +84,21 @@ class Wording:
 
 def _probes(db: Db, rows: Relation) -> tuple[dict[str, Variable], Relation]:
     """The columns as variables, and rows that hold a gap and then each one's values, side by side."""
-    variables = {column.name: _variable(db, rows, column) for column in rows.columns}
-    names = [sql.name(name) for name in rows.names]
-    lists = (
-        f"unnest(list_prepend(NULL, list_sort(list(DISTINCT {name}) FILTER ({name} IS NOT NULL)))) AS {name}"
-        for name in names
-    )
-    return variables, Relation(f"(SELECT {', '.join(lists)} FROM {rows.sql})", rows.columns)
-
-
-def _variable(db: Db, rows: Relation, column: Column) -> Variable:
-    found = db.arrow(f"SELECT DISTINCT {sql.name(column.name)} FROM {rows.sql} ORDER BY 1").column(0)
-    kind = Numbers if column.numeric else Dates if column.temporal else Levels
-    return kind(column.name, found.drop_null().to_pylist(), bool(found.null_count))
+    found = {
+        column: db.arrow(f"SELECT DISTINCT {sql.name(column.name)} FROM {rows.sql} ORDER BY 1").column(0)
+        for column in rows.columns
+    }
+    variables, padded, longest = dict[str, Variable](), {}, max(map(len, found.values()))
+    for column, distinct in found.items():
+        kind, values = (
+            Numbers if column.numeric else Dates if column.temporal else Levels,
+            distinct.drop_null(),
+        )
+        variables[column.name] = kind(column.name, values.to_pylist(), bool(distinct.null_count))
+        before, after = (pa.nulls(count, values.type) for count in (1, longest - len(values)))
+        padded[column.name] = pa.concat_arrays([before, *values.chunks, after])
+    db.register("probes", pa.table(padded))
+    return variables, Relation("probes", rows.columns)
 
 
 def _features(

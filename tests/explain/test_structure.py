@@ -1,6 +1,8 @@
 """Trees and rules as they are shown, and their description length."""
 
+import shutil
 from math import comb, e, log2, pi
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ from dm_lib.learn.learners.expert import ExpertRule, ExpertRules
 from dm_lib.learn.learners.induction import RuleInduction
 from dm_lib.learn.learners.tree import DecisionTree
 from dm_lib.model.families.rules import Condition, Node, Rule, RuleList
+from dm_lib.project.project import Project
 from dm_lib.project.sections.structure import description_length, fired_rules, structure
 from dm_lib.report.pictures import chart_svg
 from tests.explain.test_wording import described as read_back
@@ -59,6 +62,16 @@ def test_a_large_tree_is_folded_and_costs_more_bits_than_it_saves(project):
         "warning",
         "good",
     ]
+
+
+def test_a_tree_from_the_first_format_is_drawn(tmp_path):
+    shutil.unpack_archive(Path(__file__).parents[1] / "formats" / "format-1.zip", tmp_path)
+    project = Project(tmp_path / "project")
+    tree = project.modeling.candidate("tree")
+    drawn, rules = structure(project, tree)
+    leaves = sum(line["leaf"] for line in drawn.blocks[1].chart.data["values"])
+    shares = [row[2] for block in rules.blocks for row in getattr(block, "rows", ())]
+    assert 1 < leaves <= len(shares) and sum(shares) == pytest.approx(1)
 
 
 def test_other_models_have_no_structure(project):
