@@ -95,8 +95,9 @@ def _probes(db: Db, rows: Relation) -> tuple[dict[str, Variable], Relation]:
             distinct.drop_null(),
         )
         variables[column.name] = kind(column.name, values.to_pylist(), bool(distinct.null_count))
-        before, after = (pa.nulls(count, values.type) for count in (1, longest - len(values)))
-        padded[column.name] = pa.concat_arrays([before, *values.chunks, after])
+        # Short columns repeat their last value, since a look-up that misses is slow.
+        own = pa.concat_arrays([pa.nulls(1, values.type), *values.chunks])
+        padded[column.name] = own.take(np.minimum(np.arange(longest + 1), len(values)))
     db.register("probes", pa.table(padded))
     return variables, Relation("probes", rows.columns)
 
