@@ -1,7 +1,5 @@
 """Home: where the project stands, and what to do next."""
 
-from dataclasses import replace
-
 import streamlit as st
 
 from dm_lib.monitor.verdict import Verdict
@@ -27,7 +25,6 @@ _BADGES: dict[State, str] = {
     "revisit": ":orange-badge[Revisit]",
     "stopped": ":red-badge[Stopped]",
 }
-_DRAWN_AS: dict[State, State] = {"revisit": "to do", "stopped": "to do"}
 
 
 def render() -> None:
@@ -75,8 +72,7 @@ def _overview(project: Project) -> None:
     phases = standings(project)
     upcoming = next_step(phases)
     picture, details = st.columns([5, 7], vertical_alignment="center", gap="large")
-    drawn = [replace(each, state=_DRAWN_AS.get(each.state, each.state)) for each in phases]
-    picture.image(cycle_svg(drawn, upcoming.phase if upcoming else None), alt="The six phases as a cycle")
+    picture.image(cycle_svg(phases, upcoming.phase if upcoming else None), alt="The six phases as a cycle")
     with details:
         with st.container(border=True):
             _advice(project, upcoming)

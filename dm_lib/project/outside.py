@@ -14,6 +14,7 @@ from dm_lib.evaluate.predictions import Predictions
 from dm_lib.ingest.options import ColumnReading, ReadOptions
 from dm_lib.ingest.read import read_file
 from dm_lib.model.task import ManyClasses, TwoClasses, class_label
+from dm_lib.project.tables import Tables
 from dm_lib.store.catalog import Catalog, Entry
 from dm_lib.store.evaluations import OutsideScores
 from dm_lib.store.records import Design
@@ -48,7 +49,7 @@ class Outside:
         self, design: Design, name: str, path: Path, score: str, key: str | None, lowest_first: bool = False
     ) -> int:
         """Match a file's scores by its `key` column, or with none by row order. Gives the rows matched."""
-        self._catalog.actor.require_analyst("change the project")
+        path = Tables(self._catalog, self._files).permitted(path)
         table = self._files.table(design.table)
         if key and not design.key:
             raise UserError(

@@ -68,6 +68,8 @@ class Scoring:
     def take_in(
         self, db: Db, candidate: Candidate, delivery: Delivery, folder: Path, progress: Progress
     ) -> Intake:
+        for given in filter(None, [delivery.path, *delivery.fresh.values()]):
+            self._tables.permitted(Path(given))
         intake = take_in(db, self.schema(candidate), delivery, folder, self._tables.all(), progress)
         if not (changes := respellings(db, self._modeling.reference(candidate), intake.rows)):
             return intake

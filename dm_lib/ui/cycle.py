@@ -11,6 +11,8 @@ _LOOKS: dict[State, tuple[str, str]] = {
     "to do": ("#6e7781", "to do"),
     "stale": ("#a86400", "↻ stale"),
     "alarm": ("#c2410c", "! act now"),
+    "revisit": ("#a86400", "↩ revisit"),
+    "stopped": ("#424a53", "■ stopped"),
 }
 _GREY = "#8b949e"
 

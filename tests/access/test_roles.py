@@ -94,6 +94,9 @@ def test_a_shared_server_reads_only_its_folder_and_its_databases(folder, tmp_pat
     for path in (outside, *(imports / name for name in ways_out)):
         with pytest.raises(UserError, match="leads outside"):
             project.tables.import_file(path)
+        for delivery in (Delivery(str(path)), Delivery(None, fresh={"people": str(path)})):
+            with pytest.raises(UserError, match="leads outside"):
+                project.monitoring.check(delivery)
     with pytest.raises(UserError, match="only to the databases"):
         project.tables.import_database(address, None, "buyers", None)
     assert project.tables.import_database("Shop", None, "buyers", None).body.table.rows == 60
