@@ -1,15 +1,18 @@
-"""`dm deploy`, `dm score` and `dm monitor`."""
+"""`dm score` and `dm monitor`."""
 
+import os
 import sys
-from datetime import date
+from collections.abc import Callable
+from datetime import datetime
+from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from dm_lib.cli.terminal import (
+    deployment_option,
     emit,
-    file_argument,
     html_option,
     json_option,
     project_option,
@@ -20,84 +23,108 @@ from dm_lib.cli.terminal import (
 )
 from dm_lib.core.words import count
 
+if TYPE_CHECKING:
+    from dm_lib.project.intake import Delivery
+    from dm_lib.project.scores import Extra
+
 NEEDS_ACTION = 3
 
-as_of_option = click.option(
-    "--as-of",
-    type=click.DateTime(["%Y-%m-%d"]),
-    metavar="DATE",
-    callback=lambda _, __, moment: moment and moment.date(),
-    help="The cut-off date for features from transactions.",
-)
+
+def delivery_options(command: Callable[..., None]) -> Callable[..., None]:
+    """FILE and all that says how to read it, which reach the command as one `delivery`."""
+
+    @click.argument("file")
+    @click.option("--table", help="With a database address as FILE: the table to read.")
+    @click.option("--sql", help="With a database address as FILE: the query to read.")
+    @source_option
+    @click.option(
+        "--as-of",
+        type=click.DateTime(["%Y-%m-%d"]),
+        metavar="DATE",
+        help="The cut-off date for features from transactions.",
+    )
+    @reading_options
+    @wraps(command)
+    def gathered(
+        file: str,
+        table: str | None,
+        sql: str | None,
+        fresh: dict[str, str],
+        as_of: datetime | None,
+        **rest: Any,
+    ) -> None:
+        from dm_lib.ingest.options import ReadOptions
+        from dm_lib.project.intake import Delivery, Query
+
+        options = ReadOptions(
+            **{name: rest.pop(name) for name in ReadOptions.__struct_fields__ if name in rest}
+        )
+        query = Query(file, table, sql, os.environ.get("DM_DB_PASSWORD")) if "://" in file else None
+        if not query and (table or sql):
+            raise click.UsageError("--table and --sql need a database address as FILE.")
+        command(
+            delivery=Delivery(
+                None if query else file, options, fresh, as_of.date() if as_of else None, query
+            ),
+            **rest,
+        )
+
+    return gathered
 
 
 @click.command()
+@delivery_options
 @project_option
-@click.option("--model", metavar="M", help="Such as boosting-1. Default: the selected model.")
-@json_option
-def deploy(project: str, model: str | None, as_json: bool) -> None:
-    """Make a model the live one, with today’s cut-off."""
-    from dm_lib.project.project import Project
-
-    opened = Project.open(project)
-    candidate = opened.modeling.candidate(model) if model else opened.modeling.require_selected()
-    policy = opened.deployments.deploy(candidate, show_progress).body.policy
-    emit(as_json, {"model": candidate.name, "cutoff": policy.cutoff}, f"Deployed {candidate.name}.")
-
-
-@click.command()
-@file_argument
-@project_option
+@deployment_option
 @click.option("--model", metavar="M", help="Default: the deployed model, or else the selected one.")
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="Its suffix sets the format.")
-@source_option
-@as_of_option
-@reading_options
+@click.option(
+    "--add",
+    "extras",
+    multiple=True,
+    type=click.Choice(["rank", "decile", "decision", "reasons"]),
+    help="A further column.",
+)
 @json_option
 def score(
-    file: Path,
+    delivery: "Delivery",
     project: str,
+    deployment: str | None,
     model: str | None,
     out: Path,
-    fresh: dict[str, str],
-    as_of: date | None,
+    extras: tuple["Extra", ...],
     as_json: bool,
-    **reading: Any,
 ) -> None:
-    """Write FILE’s rows, in order, plus their scores."""
-    from dm_lib.ingest.options import ReadOptions
-    from dm_lib.project.intake import Delivery
+    """Write FILE’s rows, in order, plus their scores. FILE may be a database address."""
+    from msgspec import to_builtins
+
     from dm_lib.project.project import Project
 
-    opened, delivery = Project.open(project), Delivery(str(file), ReadOptions(**reading), fresh, as_of)
+    opened = Project.open(project, deployment=deployment)
     candidate = opened.modeling.candidate(model) if model else opened.deployments.scorer
-    scored = opened.scoring.score_file(candidate, delivery, out, show_progress)
+    scored = opened.scoring.score_file(candidate, delivery, out, show_progress, extras)
     for remark in scored.remarks:
         say(remark)
-    document = {"model": candidate.name, "rows": scored.rows, "out": out, "remarks": scored.remarks}
+    document = {"model": candidate.name, "out": out, **to_builtins(scored)}
     emit(as_json, document, f"Scored {count(scored.rows, 'row')} with {candidate.name} into {out}.")
 
 
 @click.command()
-@file_argument
+@delivery_options
 @project_option
+@deployment_option
 @click.option("--name", help="What to call the batch. Default: the file’s name.")
 @click.option("--out", type=click.Path(path_type=Path), help="Also write the scored rows.")
 @html_option("Also write Evidently’s report.")
-@source_option
-@as_of_option
-@reading_options
 @json_option
 def monitor(
-    file: Path,
+    delivery: "Delivery",
     project: str,
+    deployment: str | None,
     name: str | None,
     out: Path | None,
     html: Path | None,
-    fresh: dict[str, str],
-    as_of: date | None,
     as_json: bool,
-    **reading: Any,
 ) -> None:
     """Score FILE as a batch, record it, and give a verdict on its drift.
 
@@ -106,14 +133,12 @@ def monitor(
     from msgspec import to_builtins
 
     from dm_lib.core.output import check_destination
-    from dm_lib.ingest.options import ReadOptions
-    from dm_lib.project.intake import Delivery
     from dm_lib.project.project import Project
 
-    opened, delivery = Project.open(project), Delivery(str(file), ReadOptions(**reading), fresh, as_of)
+    opened = Project.open(project, deployment=deployment)
     if out:
-        check_destination(out, file)
-    if not opened.deployments.live:
+        check_destination(out, Path(delivery.path or ""))
+    if not (opened.deployments.live or deployment):
         opened.deployments.deploy(opened.modeling.require_selected(), show_progress)
         say(f"Nothing was deployed, so {opened.deployments.scorer.name} now is.")
     entry = opened.monitoring.check(delivery, name, show_progress)

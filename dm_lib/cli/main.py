@@ -6,7 +6,7 @@ import sys
 import click
 
 from dm_lib import __version__
-from dm_lib.cli import access, app, data, deployment, modeling, preparation, report, review
+from dm_lib.cli import access, app, data, deployment, lift, modeling, preparation, registry, report, review
 from dm_lib.cli.terminal import say
 from dm_lib.core.errors import explain
 
@@ -24,10 +24,10 @@ for command in (
     *(app.app, app.demo, access.access),
     *(data.import_, data.query, data.profile),
     *(preparation.recipe, preparation.prepare),
-    *(modeling.train, modeling.lift),
+    *(modeling.train, lift.lift, lift.evaluate),
     report.report,
     *(review.review, review.history),
-    *(deployment.deploy, deployment.score, deployment.monitor),
+    *(registry.deploy, registry.registry, deployment.score, deployment.monitor),
 ):
     dm.add_command(command)
 

@@ -12,6 +12,7 @@ from dm_lib.core.table import SQL_TYPES
 project_option = click.option(
     "--project", required=True, metavar="P", help="A project’s path, or its name under DM_HOME."
 )
+deployment_option = click.option("--deployment", metavar="NAME", help="Default: the first that was made.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 source_option = click.option(
     "--source",

@@ -23,6 +23,8 @@ class Terms:
     others: str
     nobody: str
     everyone: str
+    decisions: tuple[str, str]
+    """What a scored file says of a row that is acted on, and of one that is left."""
 
     @property
     def gain(self) -> str:
@@ -45,6 +47,7 @@ RESPONSE = Terms(
     others="non-responders",
     nobody="Contact nobody",
     everyone="Contact everyone",
+    decisions=("contact", "do not contact"),
 )
 TERMS: dict[Kind, Terms] = {
     "response": RESPONSE,
@@ -59,6 +62,7 @@ TERMS: dict[Kind, Terms] = {
         others="stayers",
         nobody="Make no offer",
         everyone="Make the offer to everyone",
+        decisions=("offer", "no offer"),
     ),
     "credit risk": Terms(
         act="Decline",
@@ -72,6 +76,7 @@ TERMS: dict[Kind, Terms] = {
         others="good accounts",
         nobody="Approve everyone",
         everyone="Approve nobody",
+        decisions=("decline", "approve"),
     ),
     "cost matrix": Terms(
         act="Act on",
@@ -85,6 +90,7 @@ TERMS: dict[Kind, Terms] = {
         others="negatives",
         nobody="Act on nobody",
         everyone="Act on everyone",
+        decisions=("act", "leave"),
     ),
 }
 

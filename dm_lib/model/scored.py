@@ -1,5 +1,7 @@
 """New rows with their scores beside them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from dm_lib.core import sql
@@ -33,11 +35,17 @@ def ranked_column(task: Task) -> Column:
 
 
 def with_scores(
-    db: Db, rows: Relation, task: Task, scores: np.ndarray, population: Population | None
+    db: Db,
+    rows: Relation,
+    task: Task,
+    scores: np.ndarray,
+    population: Population | None,
+    more: Sequence[Relation] = (),
 ) -> Relation:
     """The rows in order, plus the task's outputs, and under a population filter a note that explains a blank.
 
-    A column of the rows' own by any of those names is kept, with `_input` added.
+    The columns of `more`, whose rows are in the same order, come last. A column of the rows' own by any of
+    those names is kept, with `_input` added.
     """
     arrays = {f"c{n}": np.ascontiguousarray(column) for n, column in enumerate(np.atleast_2d(scores.T))}
     added = {column: f"s.{name}" for column, name in zip(score_columns(task), arrays, strict=True)}
@@ -50,6 +58,10 @@ def with_scores(
         reason = sql.literal(f"Not eligible: {population.formula}")
         added[Column(note, NOTE.type)] = f"CASE WHEN s.c0 IS NULL THEN {reason} END"
     db.register("outputs", arrays)
+    added |= {
+        column: f"m{n}.{sql.name(column.name)}" for n, each in enumerate(more) for column in each.columns
+    }
+    joins = "".join(f" POSITIONAL JOIN {each.sql} m{n}" for n, each in enumerate(more))
 
     cells, outputs = {}, [fold(column.name) for column in added]
     for column in rows.columns:
@@ -58,7 +70,7 @@ def with_scores(
             (name,) = unique_names([f"{fold(name)}_input"], [*rows.names, *outputs])
         cells[Column(name, column.type)] = f"r.{sql.name(column.name)}"
     select = ", ".join(f"{cell} AS {sql.name(column.name)}" for column, cell in (cells | added).items())
-    return Relation(f"(SELECT {select} FROM {rows.sql} r POSITIONAL JOIN outputs s)", (*cells, *added))
+    return Relation(f"(SELECT {select} FROM {rows.sql} r POSITIONAL JOIN outputs s{joins})", (*cells, *added))
 
 
 def ineligible_remark(ranked: np.ndarray) -> list[str]:

@@ -9,10 +9,12 @@ import msgspec
 from dm_lib.core.errors import UserError
 from dm_lib.core.words import count, listing, percent, series
 from dm_lib.plan.brief import Brief
+from dm_lib.project.lines import Line, Version
 from dm_lib.project.project import Project
 from dm_lib.report.review import STEPS, Event
 from dm_lib.store import assessments, evaluations, records, reviews
 from dm_lib.store.catalog import Entry
+from dm_lib.store.registry import Move
 
 R = TypeVar("R", bound=msgspec.Struct)
 Teller = Callable[[Project, Entry[Any]], str]
@@ -40,6 +42,11 @@ def events(project: Project) -> list[Event]:
                 text = tell(project, project.catalog.get(kind, id))
         told.append(Event(at, author or "Somebody", tag, text if text[-1] in ".!?" else f"{text}."))
     return told
+
+
+def registry_events(project: Project, line: Line) -> list[Event]:
+    everything = events(project)
+    return [everything[entry.id - 1] for entry in line.history]
 
 
 def _model(project: Project, name: str) -> str:
@@ -93,8 +100,19 @@ def _depth(project: Project, entry: Entry[evaluations.FixedDepth]) -> str:
     return "went back to the best cut-off" if depth is None else f"fixed the depth at {percent(depth)}"
 
 
+def _version(project: Project, version: Version) -> str:
+    return f"version {project.deployments.lines[version.body.name].number(version)} of “{version.body.name}”"
+
+
+def _move(project: Project, entry: Entry[Move]) -> str:
+    did = {"promote": "promoted", "roll back": "rolled back to", "retire": "retired"}[entry.body.action]
+    version = project.catalog.get(records.Deployment, entry.body.version)
+    return _because(f"{did} {_version(project, version)}", entry.body.reason)
+
+
 def _deployment(project: Project, entry: Entry[records.Deployment]) -> str:
-    text = f"deployed {_model(project, entry.body.model)}"
+    text = f"deployed {_model(project, entry.body.model)} as {_version(project, entry)}"
+    text += " to challenge the champion" * entry.body.challenger
     if entry.body.approval is None:
         return text
     return f"{text}, as approved by {project.catalog.get(reviews.SignOff, entry.body.approval).author}"
@@ -130,6 +148,7 @@ _TELLERS: dict[type[msgspec.Struct], Teller] = {
     records.Selection: lambda p, e: f"selected {_model(p, e.body.model)}",
     records.Opening: lambda p, e: f"opened the holdout for {_model(p, e.body.model)}",
     records.Deployment: _deployment,
+    Move: _move,
     records.Batch: lambda p, e: f"checked {_batch(p, e.id)}, with the verdict “{e.body.verdict.level}”",
     records.Repeat: lambda p, e: f"loaded {_batch(p, e.body.batch)} again",
     records.DriftReport: lambda p, e: f"built the drift report for {_batch(p, e.body.batch)}",

@@ -6,6 +6,7 @@ from datetime import date
 from functools import cache
 from pathlib import Path
 from tempfile import mkdtemp
+from typing import Any
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -15,10 +16,12 @@ from dm_lib.core.errors import UserError, unknown
 from dm_lib.core.progress import Progress
 from dm_lib.core.table import Column, Relation, Table, fold
 from dm_lib.core.words import count, listing
+from dm_lib.ingest.database import read_database
 from dm_lib.ingest.options import ColumnReading, ReadOptions
 from dm_lib.ingest.read import Imported, read_file
 from dm_lib.prepare.dataset import in_order
 from dm_lib.prepare.replay import Lineage, Link, regroups, replay
+from dm_lib.project.tables import Tables
 from dm_lib.store.records import Source
 
 MOST_UNREADABLE = 0.05
@@ -27,8 +30,23 @@ MOST_UNREADABLE = 0.05
 _WORTH_A_REMARK = ("ambiguous-dates", "ambiguous-decimal", "closing-rows", "malformed-rows", "other-sheets")
 
 
+class Query(Struct, frozen=True):
+    """A table of a database, or a query on it."""
+
+    address: str
+    table: str | None
+    sql: str | None
+    password: str | None = None
+
+    def read(self, url: str, folder: Path, options: ReadOptions, **more: Any) -> Imported:
+        """`url` is what the address stands for, to whoever asks."""
+        return read_database(
+            url, folder, table=self.table, query=self.sql, password=self.password, options=options, **more
+        )
+
+
 class Delivery(Struct, frozen=True):
-    """New rows to score. With no path, they come from the project's latest tables.
+    """New rows to score: a file, a query, a table of the project, or with none of these its latest tables.
 
     `fresh` files stand in for the other tables that the model's table steps read.
     """
@@ -37,10 +55,13 @@ class Delivery(Struct, frozen=True):
     options: ReadOptions = ReadOptions()
     fresh: dict[str, str] = field(default_factory=dict)
     as_of: date | None = None
+    query: Query | None = None
+    table: str | None = None
 
     @property
     def name(self) -> str:
-        source = Path(self.path).name if self.path else "The project’s tables"
+        source = Path(self.path).name if self.path else self.table or "The project’s tables"
+        source = (self.query.table or "A query") if self.query else source
         return f"{source} as of {self.as_of}" if self.as_of else source
 
 
@@ -67,6 +88,8 @@ class Schema:
     imported: Mapping[str, Source]
     target: str
     inputs: tuple[Column, ...]
+    also: tuple[str, ...] = ()
+    """Further columns that the table steps should make."""
 
     @property
     def readings(self) -> dict[str, tuple[ColumnReading, int]]:
@@ -83,7 +106,7 @@ class Schema:
     @property
     def plan(self) -> list[Link]:
         """The table steps that make the model's inputs from its root table."""
-        return self.lineage.plan(self.target, [column.name for column in self.inputs])
+        return self.lineage.plan(self.target, [*(column.name for column in self.inputs), *self.also])
 
     @property
     def sources(self) -> list[str]:
@@ -100,23 +123,33 @@ class Schema:
 
 
 def take_in(
-    db: Db, schema: Schema, delivery: Delivery, folder: Path, tables: Mapping[str, Table], progress: Progress
+    db: Db, schema: Schema, delivery: Delivery, folder: Path, tables: Tables, progress: Progress
 ) -> Intake:
-    """Read the file. Unless it is assembled already, it stands for the root table, and the steps replay."""
+    """Read the rows. Unless they are assembled already, they stand for the root table, and the steps replay."""
     root, read = schema.lineage.root.name, list[Imported]()
     for name in delivery.fresh.keys() - schema.imported.keys():
         raise unknown("source table", name, schema.imported)
 
     @cache
     def imported(name: str) -> Table:
-        if name == root and delivery.path:
-            expected = tuple(reading for reading, _ in schema.readings.values())
-            path, options = delivery.path, replace(delivery.options, expected=expected)
+        place = Path(mkdtemp(dir=folder))
+        own = replace(delivery.options, expected=tuple(reading for reading, _ in schema.readings.values()))
+        if name == root and delivery.query:
+            read.append(
+                delivery.query.read(tables.address(delivery.query.address), place, own, progress=progress)
+            )
+        elif name == root and (delivery.path or delivery.table):
+            path = (
+                tables.table(delivery.table).path
+                if delivery.table
+                else tables.permitted(Path(delivery.path or ""))
+            )
+            read.append(read_file(path, place, own, progress))
         elif name in delivery.fresh:
-            path, options = delivery.fresh[name], ReadOptions(expected=schema.imported[name].report.columns)
+            options = ReadOptions(expected=schema.imported[name].report.columns)
+            read.append(read_file(tables.permitted(Path(delivery.fresh[name])), place, options, progress))
         else:
-            return tables[name]
-        read.append(read_file(Path(path), Path(mkdtemp(dir=folder)), options, progress))
+            return tables.table(name)
         return read[-1].table
 
     rows = given = imported(root)
@@ -142,7 +175,9 @@ def take_in(
     absent = tuple(column.name for column in schema.inputs if not rows.find(column.name))
     unreadable, remarks, refusal = _legibility(schema, read, replayed=rows is not given)
     if absent:
-        refusal = UserError(f"The file lacks {listing(absent)}, which the model needs. Add what is missing.")
+        refusal = UserError(
+            f"The {'file' if delivery.path else 'table'} lacks {listing(absent)}, which the model needs. Add what is missing."
+        )
     return Intake(rows, spelled, typed, absent, unreadable, (*remarks, *warnings), refusal)
 
 

@@ -60,9 +60,11 @@ class Candidate:
 
 
 class Modeling:
-    def __init__(self, catalog: Catalog, files: Snapshots, data: Data, preparation: Preparation) -> None:
+    def __init__(
+        self, catalog: Catalog, files: Snapshots, business: Business, data: Data, preparation: Preparation
+    ) -> None:
         self._catalog, self._files, self._data, self._preparation = catalog, files, data, preparation
-        self._business = Business(catalog)
+        self._business = business
 
     @property
     def candidates(self) -> list[Candidate]:

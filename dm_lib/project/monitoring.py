@@ -13,7 +13,7 @@ from dm_lib.core.table import ROW, Relation, Table, fold
 from dm_lib.core.words import listing
 from dm_lib.evaluate.policy import Policy
 from dm_lib.evaluate.predictions import Predictions
-from dm_lib.model.scored import as_relation, ineligible_remark, ranked_column, with_scores
+from dm_lib.model.scored import SCORE, as_relation, ineligible_remark, ranked_column
 from dm_lib.model.task import ManyClasses, Task
 from dm_lib.monitor.delivered import deliver
 from dm_lib.monitor.drift import Drift, measure
@@ -25,12 +25,15 @@ from dm_lib.prepare.population import eligible
 from dm_lib.project.deployment import Deployments
 from dm_lib.project.intake import Delivery, Intake
 from dm_lib.project.modeling import Candidate, Modeling
+from dm_lib.project.scores import tie_break
 from dm_lib.project.scoring import Scoring
 from dm_lib.store.catalog import Catalog, Entry
 from dm_lib.store.records import Batch, Deployment, DriftReport, Repeat
-from dm_lib.store.snapshots import Snapshots
+from dm_lib.store.snapshots import Snapshots, StoredTable
 
 _PRIORITY = '" priority"'  # beside a batch's stored rows; import trims names, so none of theirs is this
+
+_PRIORITY = '" priority"'  # import trims the names of columns, so no input has this one
 
 
 class Monitoring:
@@ -47,14 +50,20 @@ class Monitoring:
 
     @property
     def batches(self) -> list[Entry[Batch]]:
-        """Those of every deployment, oldest first."""
-        return self._catalog.all(Batch)
+        """Those of every version of the deployment, oldest first."""
+        own = {version.id for version in self._deployments.line.versions}
+        return [entry for entry in self._catalog.all(Batch) if entry.body.deployment in own]
 
     @property
     def last_loaded(self) -> Entry[Batch] | None:
         """The newest batch, or an earlier one if its rows have been loaded again since."""
-        newest, repeat = self._catalog.latest(Batch), self._catalog.latest(Repeat)
-        return self.batch(repeat.body.batch) if newest and repeat and repeat.id > newest.id else newest
+        loads = {entry.id: entry for entry in self.batches}
+        loads |= {
+            again.id: loads[again.body.batch]
+            for again in self._catalog.all(Repeat)
+            if again.body.batch in loads
+        }
+        return loads[max(loads)] if loads else None
 
     @property
     def latest(self) -> Batch | None:
@@ -78,11 +87,10 @@ class Monitoring:
 
     def check(self, delivery: Delivery, name: str | None = None, progress: Progress = silent) -> Entry[Batch]:
         """Score and record a batch. The same rows, loaded again, give their first record."""
-        if not (live := self._deployments.live):
-            raise UserError("No model is deployed. Deploy one on the Deployment page, or with “dm deploy”.")
+        live, candidate = self._deployments.require_live(), self._deployments.scorer
         with connect() as db, self._files.scratch() as folder:
             intake = self._scoring.take_in(
-                db, self._deployments.scorer, delivery, folder, part(progress, 0, 0.35)
+                db, candidate, delivery, folder, part(progress, 0, 0.35), live.body.policy
             )
             if not intake.rows.rows:
                 raise UserError(f"“{delivery.name}” has no rows. Load a batch that has some.")
@@ -112,24 +120,26 @@ class Monitoring:
         model = self._modeling.model(candidate)
         if intake.refusal and len(intake.absent) == len(model.inputs):
             raise intake.refusal
-        scores, scored, delivered, contacts = None, None, None, 0
+        scores, scored, delivered, priorities, contacts = None, None, None, None, 0
         if intake.refusal:
             remarks = [f"The batch was not scored. {intake.refusal}"]
         else:
-            values = model.score(db, intake.rows, intake.rows.rows, part(progress, 0, 0.5))
-            ranked, policy = model.task.ranked(values), live.body.policy
-            priority, contacts = policy.apply(ranked, _numbers(db, intake.rows, policy.value_column, np.nan))
-            given = with_scores(db, intake.spelled, model.task, values, model.population)
-            scored = self._files.keep_table("batches", _written(db, given, policy, priority, folder))
-            if known := _outcomes(db, candidate, intake.rows, values):
-                delivered = deliver(known, self._modeling.predictions(candidate), live.body.promised)
-            remarks = ineligible_remark(ranked) + _valueless_remark(policy, rows)
-            remarks += [] if delivered else _unchecked_remark(model.task, rows)
-            # From here on only the eligible count, as in training.
-            rows, scores = (
-                rows.where(eligible(model.population, rows)),
-                as_relation(db, ranked[~np.isnan(ranked)]),
+            found, policy = (
+                self._scoring.scores(db, candidate, intake, part(progress, 0, 0.5)),
+                live.body.policy,
             )
+            scored = self._keep(db, found.beside(db, intake.spelled), folder / "scored.parquet")
+            if known := _outcomes(db, candidate, intake.rows, found.values):
+                delivered = deliver(known, self._modeling.predictions(candidate), live.body.promised)
+            remarks = ineligible_remark(found.ranked) + (
+                [] if delivered else _unchecked_remark(model.task, rows)
+            )
+            priority, contacts = policy.apply(found.ranked, found.worth(db, policy))
+            if policy.value_column:
+                priorities = self._keep(db, as_relation(db, priority), folder / "priorities.parquet")
+            # From here on only the eligible count, as in training.
+            rows = rows.where(eligible(model.population, rows))
+            scores = as_relation(db, found.ranked[~np.isnan(found.ranked)])
 
         progress(0.65, "Measuring drift")
         inputs = watched(rows, model.recipe.inputs, candidate.recipe.ignores_case, (ROW,))
@@ -149,20 +159,29 @@ class Monitoring:
             verdict=verdict,
             delivered=delivered,
             remarks=(*intake.remarks, *remarks),
+            priorities=priorities,
         )
+
+    def _keep(self, db: Db, rows: Relation, path: Path) -> StoredTable:
+        return self._files.keep_table("batches", Table.write(db, rows.query, path, rows.columns))
 
     def export(self, batch: Batch, out: Path, contacts_only: bool = False) -> None:
         """Write the batch with its scores: every row in order, or those to contact, the best first."""
         if not batch.scored:
             raise UserError(f"“{batch.name}” could not be scored. Correct it, and load it again.")
-        rows: Relation = self._files.table(batch.scored)
-        if contacts_only:
-            deployment = self.deployment(batch)
-            score = ranked_column(self._modeling.candidate(deployment.model).design.task)
-            order = _PRIORITY if deployment.policy.value_column else sql.name(score.name)
-            best = f"(FROM {rows.sql} ORDER BY {order} DESC, hash({ROW}) LIMIT {batch.contacts})"
-            rows = Relation(best, rows.columns)
-        write_rows(rows, out)
+        rows = self._files.table(batch.scored)
+        if not contacts_only:
+            write_rows(rows, out)
+            return
+        design = self._modeling.candidate(self.deployment(batch).model).design
+        source, by = (
+            (self._files.table(batch.priorities), SCORE)
+            if batch.priorities
+            else (rows, ranked_column(design.task))
+        )
+        order = f"(SELECT {by.sql} AS {_PRIORITY} FROM {source.sql})"
+        best = f"{rows.numbered.sql} POSITIONAL JOIN {order} ORDER BY {_PRIORITY} DESC, {tie_break(rows, design.key)}, {ROW}"
+        write_rows(Relation(f"(FROM {best} LIMIT {batch.contacts})", rows.columns), out)
 
     def report(self, batch: Entry[Batch]) -> Path | None:
         """Evidently's report on the batch, if `build_report` has made it."""

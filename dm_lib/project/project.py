@@ -43,12 +43,13 @@ class Project:
     Only `evaluation` and `signoffs`, which give aggregates, and functions marked `aggregating` can read them.
     """
 
-    def __init__(self, folder: Path, actor: Actor | None = None) -> None:
+    def __init__(self, folder: Path, actor: Actor | None = None, deployment: str | None = None) -> None:
         if not is_project(folder):
             raise UserError(f"“{folder}” is not a project. Check the path, or import a file to create it.")
         self.folder, self.opened, self.actor = folder.resolve(), time.time(), actor or local()
         self.catalog = Catalog(self.folder, self.actor)
         self.jobs = Jobs(self.folder, self.actor)
+        self._deployment = deployment
         self._unsealed: Project | None = None
         if self.actor.may_edit:
             self._assemble(Snapshots(self.folder))
@@ -66,18 +67,26 @@ class Project:
         self.building = Building(catalog, files, self.tables)
         self.data = Data(catalog, files, self.tables, self.building)
         self.preparation = Preparation(catalog, self.business, self.tables, self.data)
-        self.modeling = Modeling(catalog, files, self.data, self.preparation)
+        self.modeling = Modeling(catalog, files, self.business, self.data, self.preparation)
         self.evaluation = Evaluation(catalog, files, self.business, self.modeling)
         self.review = Review(catalog)
         self.signoffs = SignOffs(catalog, self.modeling, self.evaluation)
-        self.scoring = Scoring(catalog, files, self.tables, self.building, self.modeling)
         self.deployments = Deployments(
-            catalog, files, self.data, self.modeling, self.evaluation, self.signoffs
+            catalog, files, self.data, self.modeling, self.evaluation, self.signoffs, self._deployment
+        )
+        self.scoring = Scoring(
+            catalog, files, self.tables, self.building, self.data, self.modeling, self.deployments
         )
         self.monitoring = Monitoring(catalog, files, self.modeling, self.scoring, self.deployments)
 
     @classmethod
-    def open(cls, name_or_path: str, create: bool = False, actor: Actor | None = None) -> "Project":
+    def open(
+        cls,
+        name_or_path: str,
+        create: bool = False,
+        actor: Actor | None = None,
+        deployment: str | None = None,
+    ) -> "Project":
         """The project at a path, or of a name under `home()`."""
         folder = locate(name_or_path)
         if create and not is_project(folder):
@@ -85,7 +94,11 @@ class Project:
             _create(folder)
         if folder.parent == home() and not folder.exists():
             raise unknown("project", name_or_path, [path.name for path in projects()])
-        return cls(folder, actor)
+        return cls(folder, actor, deployment)
+
+    def on(self, deployment: str) -> "Project":
+        """The project opened again, with scoring and monitoring turned to the deployment of this name."""
+        return Project(self.folder, self.actor, deployment)
 
     @property
     def name(self) -> str:

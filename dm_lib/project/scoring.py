@@ -1,5 +1,6 @@
-"""Scoring a file with any of the project's models."""
+"""Scoring new rows with any of the project's models."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -8,15 +9,22 @@ from dm_lib.core.db import Db, connect
 from dm_lib.core.output import check_destination, holds_text, write_rows
 from dm_lib.core.progress import Progress, part, silent
 from dm_lib.core.table import Relation, Table
-from dm_lib.model.scored import ineligible_remark, with_scores
+from dm_lib.evaluate.policy import Policy
+from dm_lib.learn.split import row_weight
+from dm_lib.model.scored import ineligible_remark
 from dm_lib.monitor.drift import measure
+from dm_lib.monitor.novelty import Novelty, novelties, novelty_remarks
 from dm_lib.monitor.respell import respelled, respellings
 from dm_lib.monitor.verdict import broken_columns
 from dm_lib.monitor.watching import watched
 from dm_lib.prepare.population import eligible
+from dm_lib.prepare.recipe import conform
 from dm_lib.project.building import Building
+from dm_lib.project.data import Data
+from dm_lib.project.deployment import Deployments
 from dm_lib.project.intake import Delivery, Intake, Schema, take_in
 from dm_lib.project.modeling import Candidate, Modeling
+from dm_lib.project.scores import Extra, Scores
 from dm_lib.project.tables import Tables
 from dm_lib.store.catalog import Catalog
 from dm_lib.store.records import Source
@@ -28,33 +36,83 @@ _ROWS_CHECKED = 20_000
 @dataclass(frozen=True)
 class Scored:
     rows: int
+    novelties: tuple[Novelty, ...]
     remarks: tuple[str, ...]
 
 
 class Scoring:
     def __init__(
-        self, catalog: Catalog, files: Snapshots, tables: Tables, building: Building, modeling: Modeling
+        self,
+        catalog: Catalog,
+        files: Snapshots,
+        tables: Tables,
+        building: Building,
+        data: Data,
+        modeling: Modeling,
+        deployments: Deployments,
     ) -> None:
-        self._catalog, self._files, self._tables = catalog, files, tables
-        self._building, self._modeling = building, modeling
+        self._catalog, self._files, self._tables, self._building = catalog, files, tables, building
+        self._data, self._modeling, self._deployments = data, modeling, deployments
 
     def score_file(
-        self, candidate: Candidate, delivery: Delivery, out: Path, progress: Progress = silent
+        self,
+        candidate: Candidate,
+        delivery: Delivery,
+        out: Path,
+        progress: Progress = silent,
+        extras: Collection[Extra] = (),
     ) -> Scored:
-        """Write the file's rows, in order, plus the task's outputs."""
+        """Write the rows, in order, plus the task's outputs and the extras."""
         check_destination(out, Path(delivery.path or ""))
+        policy = self._deployments.policy(candidate) if {"rank", "decile", "decision"} & set(extras) else None
+        end = 0.2 if "reasons" in extras else 0.8
         with connect() as db, self._files.scratch() as folder:
-            intake = self.take_in(db, candidate, delivery, folder, part(progress, 0, 0.4))
-            if intake.refusal:
-                raise intake.refusal
-            model = self._modeling.model(candidate)
-            scores = model.score(db, intake.rows, intake.rows.rows, part(progress, 0.4, 0.8))
-            faults = self._feed_faults(db, candidate, intake.rows)
-            progress(0.8, "Writing the scores")
-            given = intake.spelled if holds_text(out) else intake.typed
-            write_rows(with_scores(db, given, model.task, scores, model.population), out, db)
-        blanks = ineligible_remark(model.task.ranked(scores))
-        return Scored(len(scores), (*intake.remarks, *faults, *blanks))
+            scores = self.score(db, candidate, delivery, folder, part(progress, 0, end), policy)
+            more = [scores.standing(db, policy, extras)] if policy else []
+            if "reasons" in extras:
+                more.append(self.reasons(db, candidate, scores, folder, part(progress, end, 0.9)))
+            summary = self.summary(db, candidate, scores)
+            progress(0.9, "Writing the scores")
+            given = scores.intake.spelled if holds_text(out) else scores.intake.typed
+            write_rows(scores.beside(db, given, *more), out, db)
+        return summary
+
+    def score(
+        self,
+        db: Db,
+        candidate: Candidate,
+        delivery: Delivery,
+        folder: Path,
+        progress: Progress,
+        policy: Policy | None = None,
+    ) -> Scores:
+        """Read and score the rows, or refuse them. Give the `policy` if they are to be ranked by it."""
+        intake = self.take_in(db, candidate, delivery, folder, part(progress, 0, 0.5), policy)
+        if intake.refusal:
+            raise intake.refusal
+        return self.scores(db, candidate, intake, part(progress, 0.5, 1))
+
+    def scores(self, db: Db, candidate: Candidate, intake: Intake, progress: Progress) -> Scores:
+        model = self._modeling.model(candidate)
+        return Scores(
+            intake, model, candidate.design.key, model.score(db, intake.rows, intake.rows.rows, progress)
+        )
+
+    def reasons(
+        self, db: Db, candidate: Candidate, scores: Scores, folder: Path, progress: Progress
+    ) -> Relation:
+        sample = self._data.sample(candidate.design)
+        weight = row_weight(sample, candidate.design.settings)
+        return scores.reasons(db, sample, weight, folder / "reasons.parquet", progress)
+
+    def summary(self, db: Db, candidate: Candidate, scores: Scores) -> Scored:
+        """What whoever uses the scores should know about the rows."""
+        rows, reference = scores.intake.rows, self._modeling.reference(candidate)
+        found = novelties(
+            db, reference, conform(rows, scores.model.recipe.inputs), candidate.recipe.ignores_case
+        )
+        remarks = [*scores.intake.remarks, *self._feed_faults(db, candidate, rows), *novelty_remarks(found)]
+        return Scored(rows.rows, found, (*remarks, *ineligible_remark(scores.ranked)))
 
     def schema(self, candidate: Candidate) -> Schema:
         source, model = (
@@ -66,11 +124,18 @@ class Scoring:
         )
 
     def take_in(
-        self, db: Db, candidate: Candidate, delivery: Delivery, folder: Path, progress: Progress
+        self,
+        db: Db,
+        candidate: Candidate,
+        delivery: Delivery,
+        folder: Path,
+        progress: Progress,
+        policy: Policy | None = None,
     ) -> Intake:
-        for given in filter(None, [delivery.path, *delivery.fresh.values()]):
-            self._tables.permitted(Path(given))
-        intake = take_in(db, self.schema(candidate), delivery, folder, self._tables.all(), progress)
+        schema = replace(
+            self.schema(candidate), also=(policy.value_column,) if policy and policy.value_column else ()
+        )
+        intake = take_in(db, schema, delivery, folder, self._tables, progress)
         if not (changes := respellings(db, self._modeling.reference(candidate), intake.rows)):
             return intake
         path = folder / "respelled.parquet"

@@ -45,6 +45,11 @@ class Approval:
         return "void" if deciding.void else "approved" if deciding.entry.body.approved else "rejected"
 
     @property
+    def standing(self) -> Entry[SignOff] | None:
+        """The approval that holds, if one does."""
+        return self.deciding.entry if self.deciding and self.state == "approved" else None
+
+    @property
     def sentence(self) -> str:
         if not (deciding := self.deciding):
             other = f" The sign-off on {self.elsewhere} does not carry over." if self.elsewhere else ""
@@ -119,14 +124,12 @@ class SignOffs:
     def clearance(self, candidate: Candidate) -> Entry[SignOff] | None:
         """The approval under which the model would be deployed. Refuses if one is required and there is none."""
         approval = self.approval(candidate)
-        if approval.deciding and approval.state == "approved":
-            return approval.deciding.entry
-        if self.required:
+        if self.required and not approval.standing:
             raise UserError(
                 f"This project deploys only approved models, and {candidate.label} is not. {approval.sentence} "
                 "Have it signed off on the Evaluation page, or with “dm review approve”."
             )
-        return None
+        return approval.standing
 
     def _void(self, signed: Case, candidate: Candidate) -> str | None:
         if stale := self._modeling.stale(candidate):

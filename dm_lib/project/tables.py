@@ -68,6 +68,10 @@ class Tables:
         uploaded = real_path(path).is_relative_to(self._files.folder / "scratch")
         return path if uploaded else self._catalog.actor.file(path)
 
+    def address(self, given: str) -> str:
+        """The database to connect to for this address or name, if it is within the actor's reach."""
+        return self._catalog.actor.database(given)
+
     def import_database(
         self,
         address: str,
@@ -79,7 +83,7 @@ class Tables:
         progress: Progress = silent,
     ) -> Entry[Source]:
         """Read a database's table or query. The password is used, and never stored."""
-        address = self._catalog.actor.database(address)
+        address = self.address(address)
         read = partial(read_database, address, table=table, query=query, password=password, progress=progress)
         return self._add(name or table or "query", partial(read, options=options or ReadOptions()))
 

@@ -9,6 +9,7 @@ from dm_lib.core.clock import deadline
 from dm_lib.core.errors import UserError
 from dm_lib.core.progress import Progress, part
 from dm_lib.core.sandbox import save_result
+from dm_lib.core.words import count
 from dm_lib.ingest.options import ReadOptions
 from dm_lib.learn.registry import AnyLearner
 from dm_lib.prepare.dataset import Dataset
@@ -21,17 +22,22 @@ from dm_lib.project.intake import Delivery
 from dm_lib.project.jobs import Job
 from dm_lib.project.learning_curve import draw_curve
 from dm_lib.project.project import Project
+from dm_lib.project.scores import Extra
 
 
-class Work(msgspec.Struct, frozen=True, tag=True):
+class Work(msgspec.Struct, frozen=True, tag=True, kw_only=True):
     title: ClassVar[str]
+
+    deployment: str | None = None
+    """Set by `start`, so that the worker's project is turned to the same name."""
 
     @classmethod
     def job(cls, project: Project) -> Job:
         return project.jobs[cls.__name__]
 
     def start(self, project: Project) -> None:
-        self.job(project).start(self.title, msgspec.json.encode(self))
+        request = msgspec.structs.replace(self, deployment=project.deployments.wanted)
+        self.job(project).start(self.title, msgspec.json.encode(request))
 
     def run(self, project: Project, progress: Progress) -> None:
         raise NotImplementedError
@@ -179,9 +185,33 @@ class Deploy(Work, frozen=True):
     title = "Deploying"
 
     model: str
+    challenger: bool = False
 
     def run(self, project: Project, progress: Progress) -> None:
-        project.deployments.deploy(project.modeling.candidate(self.model), progress)
+        project.deployments.deploy(project.modeling.candidate(self.model), progress, self.challenger)
+
+
+class ScoreRows(Work, frozen=True):
+    title = "Scoring"
+
+    delivery: Delivery
+    out: str
+    extras: tuple[Extra, ...]
+
+    @staticmethod
+    def notes(out: Path) -> Path:
+        """Where the remarks go, once the file is written."""
+        return out.with_name("notes.txt")
+
+    def run(self, project: Project, progress: Progress) -> None:
+        try:
+            out, model = Path(self.out), project.deployments.scorer
+            scored = project.scoring.score_file(model, self.delivery, out, progress, self.extras)
+        finally:
+            project.files.discard(Path(self.delivery.path or ""))
+        self.notes(out).write_text(
+            " ".join([f"Scored {count(scored.rows, 'row')}.", *scored.remarks]), "utf-8"
+        )
 
 
 class CheckBatch(Work, frozen=True):
@@ -219,6 +249,7 @@ AnyWork = (
     | DrawLearningCurve
     | OpenHoldout
     | Deploy
+    | ScoreRows
     | CheckBatch
     | ReportDrift
 )

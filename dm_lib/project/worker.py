@@ -54,7 +54,7 @@ def work(job: Job, request: AnyWork) -> None:
         job.report(status)
         threading.Thread(target=stop_if_stuck, daemon=True).start()
         try:
-            request.run(Project(job.project, job.actor), progress)
+            request.run(Project(job.project, job.actor, request.deployment), progress)
             end = replace(status, state="done", share=1.0, message="Done")
         except CancelledError:
             end = replace(status, state="cancelled", message="Cancelled.")

@@ -25,6 +25,8 @@ from dm_lib.profile.pins import Pin
 from dm_lib.profile.rules import Rule
 from dm_lib.store.snapshots import StoredTable
 
+MAIN = "main"
+
 
 class Demo(Struct, frozen=True, tag="demo"):
     """Marks a project whose data is generated."""
@@ -162,6 +164,10 @@ class Deployment(Struct, frozen=True, kw_only=True, tag="deployment"):
     reference_file: str
     sample: StoredTable
     approval: int | None = None
+    name: str = MAIN
+    """Those of one name are its versions."""
+    challenger: bool = False
+    """Whether it was added beside the champion, and not in its place."""
 
 
 class Batch(Struct, frozen=True, kw_only=True, tag="batch"):
@@ -178,6 +184,8 @@ class Batch(Struct, frozen=True, kw_only=True, tag="batch"):
     verdict: Verdict
     delivered: Delivered | None
     remarks: tuple[str, ...]
+    priorities: StoredTable | None = None
+    """What the rows are ranked by, where that is not their score."""
 
 
 class Repeat(Struct, frozen=True, tag="repeat"):

@@ -13,6 +13,8 @@ from dm_lib.ingest.read import SUFFIXES
 from dm_lib.project.project import Project
 from dm_lib.ui.messages import md
 
+_FORMATS = {"CSV": ".csv", "Excel": ".xlsx", "Parquet": ".parquet", "JSON": ".json"}
+
 
 def file_chooser(project: Project, key: str, label: str) -> Path | None:
     """A file by upload, or by path if it is large. `clear` empties the chooser once the file is used."""
@@ -43,6 +45,11 @@ def _by_path(project: Project, key: str) -> Path | None:
     if not path.is_file():
         raise UserError(f"There is no file “{typed}”. Check the path.")
     return path.resolve()
+
+
+def format_chooser() -> str:
+    """The suffix of a file of rows."""
+    return _FORMATS[st.segmented_control("Format", list(_FORMATS), default="CSV", required=True)]
 
 
 def identity(path: Path) -> str:

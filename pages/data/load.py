@@ -7,7 +7,6 @@ from pathlib import Path
 import streamlit as st
 
 from dm_lib.core.errors import UserError
-from dm_lib.ingest.database import list_tables, read_database
 from dm_lib.ingest.options import ReadOptions
 from dm_lib.ingest.read import Imported, preview_file
 from dm_lib.project.project import Project
@@ -15,6 +14,7 @@ from dm_lib.project.tables import table_name
 from dm_lib.project.work import ImportDatabase, ImportFile
 from dm_lib.report.collection import collection_section, readings_grid
 from dm_lib.ui import jobs, transfers
+from dm_lib.ui.databases import query_chooser
 from dm_lib.ui.messages import md, refusals
 from dm_lib.ui.reading import previewed
 from dm_lib.ui.sections import paged_rows, show, show_block
@@ -42,40 +42,19 @@ def _from_file(project: Project) -> bool:
 
 
 def _from_database(project: Project) -> bool:
-    reach = project.actor.reach
-    if reach and not reach.databases:
-        st.info("No database is set up on this server. Whoever runs it can add one to its settings.")
+    if not (asked := query_chooser(project, "import")):
         return False
-    with st.form("connection", border=False):
-        left, right = st.columns([3, 1])
-        example = "postgresql://user@host/database or sqlite:///path/to/file.db"
-        if reach:
-            address = left.selectbox("Database", list(reach.databases))
-        else:
-            address = left.text_input("Address", placeholder=example).strip()
-        url = project.actor.database(address)
-        password = right.text_input("Password", type="password", help="It is used, and never stored.") or None
-        if st.form_submit_button("Connect"):
-            st.session_state.pop("database tables", None)
-            st.session_state["database tables"] = list_tables(url, password)
-    if not address or (tables := st.session_state.get("database tables")) is None:
-        return False
-    table = st.selectbox(
-        "Read", [*tables, None], format_func=lambda name: name or "A query of my own", width=360
-    )
-    query = None if table else st.text_area("Query", placeholder="SELECT …").strip()
-    if not (table or query):
-        return True
+    url = project.actor.database(asked.address)
 
     def read(folder: Path, options: ReadOptions) -> Imported:
-        chosen = partial(read_database, url, folder, table=table, query=query, password=password)
-        return chosen(options=options, limit=_PREVIEW_ROWS)
+        return asked.read(url, folder, options, limit=_PREVIEW_ROWS)
 
-    if decided := _decide(
-        project, str(hash((address, table, query))), table_name(Path(f"{table or 'query'}._")), read
-    ):
+    suggested = table_name(Path(f"{asked.table or 'query'}._"))
+    if decided := _decide(project, str(hash(asked)), suggested, read):
         name, options = decided
-        jobs.start(project, ImportDatabase(address, name, table, query, password, options))
+        jobs.start(
+            project, ImportDatabase(asked.address, name, asked.table, asked.sql, asked.password, options)
+        )
     return True
 
 

@@ -11,8 +11,6 @@ from dm_lib.project.project import Project
 from dm_lib.project.work import ExportTable
 from dm_lib.ui import forms, jobs, transfers
 
-_FORMATS = {"CSV": ".csv", "Excel": ".xlsx", "Parquet": ".parquet", "JSON": ".json"}
-
 
 def render(project: Project) -> None:
     design, steps = project.data.require_design().body, project.preparation.steps
@@ -35,9 +33,9 @@ def render(project: Project) -> None:
                 required=True,
                 help="Row steps apply to the latter.",
             )
-            name = st.segmented_control("Format", list(_FORMATS), default="CSV", required=True)
+            suffix = transfers.format_chooser()
         if st.form_submit_button("Prepare the file", type="primary"):
-            path = st.session_state[file] = project.files.new_scratch() / f"prepared{_FORMATS[name]}"
+            path = st.session_state[file] = project.files.new_scratch() / f"prepared{suffix}"
             if recipe and recipe.body.steps == steps and not project.preparation.stale:
                 project.preparation.save(steps, recipe.body.edited, Layout(**layout))
             jobs.start(project, ExportTable(str(path), Layout(**layout), rows != "All"))
