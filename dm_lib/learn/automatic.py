@@ -19,6 +19,7 @@ from dm_lib.learn.finish import Trained
 from dm_lib.learn.learner import Learner
 from dm_lib.learn.learners.boosting import Boosting
 from dm_lib.learn.loss import loss
+from dm_lib.model.families.trees import warm_up
 
 USUAL_SECONDS = 30
 
@@ -46,6 +47,7 @@ class Search:
 
     def run(self, references: Sequence[Learner]) -> list[str]:
         """Gives remarks on what was sampled or left out."""
+        self.team.pool.submit(warm_up)  # the first time on a machine, compiling takes seconds
         rows, sizes = self._affordable(), list[int]()
         grows = rows < self.lesson.most and not self.lesson.in_order
         bench = self.benches.cross_validated(rows // (1 + grows), lambda _, doing: self._report(doing))

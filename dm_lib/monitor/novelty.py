@@ -43,8 +43,8 @@ def novelty_remarks(found: Sequence[Novelty]) -> list[str]:
         "Rows with a level that is new to the model": {each.column: each.new for each in found if each.new},
         "Rows with a gap": {each.column: each.missing for each in found if each.missing},
     }
-    return [
-        f"{kind} were scored too: {series(f'{rows[name]:,} in “{name}”' for name in sorted(rows, key=lambda n: -rows[n]))}."
-        for kind, rows in kinds.items()
-        if rows
-    ]
+    return [f"{kind} were scored too: {_most_first(rows)}." for kind, rows in kinds.items() if rows]
+
+
+def _most_first(rows: dict[str, int]) -> str:
+    return series(f"{rows[name]:,} in “{name}”" for name in sorted(rows, key=lambda name: -rows[name]))

@@ -8,7 +8,7 @@ from dm_lib.core.words import count, listing, series
 from dm_lib.plan.brief import CHECKLIST, Situation
 from dm_lib.project.modeling import Candidate
 from dm_lib.project.project import Project, aggregating
-from dm_lib.report.modeling import later_warning
+from dm_lib.report.later import later_warning
 from dm_lib.report.review import Check, Result
 from dm_lib.store.reviews import DeploymentPlan, MonitoringPlan
 

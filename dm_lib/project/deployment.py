@@ -92,7 +92,10 @@ class Deployments:
             return f"{selected.label} is selected, but another model is live."
         if selected.name == live.body.model and self._evaluation.economics != live.body.policy.economics:
             return "The economics have changed since the cut-off was deployed."
-        if selected.name == live.body.model and self._evaluation.fixed_depth != live.body.policy.fixed_depth:
+        if (
+            selected.name == live.body.model
+            and self._evaluation.policy(selected).fixed_depth != live.body.policy.fixed_depth
+        ):
             return "The depth has changed since the cut-off was deployed."
         if self._signoffs.required and not self.approval(live):
             return "The live model was deployed without the approval that is now required."

@@ -175,8 +175,9 @@ def take_in(
     absent = tuple(column.name for column in schema.inputs if not rows.find(column.name))
     unreadable, remarks, refusal = _legibility(schema, read, replayed=rows is not given)
     if absent:
+        what = "file" if delivery.path else "table"
         refusal = UserError(
-            f"The {'file' if delivery.path else 'table'} lacks {listing(absent)}, which the model needs. Add what is missing."
+            f"The {what} lacks {listing(absent)}, which the model needs. Add what is missing."
         )
     return Intake(rows, spelled, typed, absent, unreadable, (*remarks, *warnings), refusal)
 

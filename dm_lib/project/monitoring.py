@@ -180,8 +180,9 @@ class Monitoring:
             else (rows, ranked_column(design.task))
         )
         order = f"(SELECT {by.sql} AS {_PRIORITY} FROM {source.sql})"
-        best = f"{rows.numbered.sql} POSITIONAL JOIN {order} ORDER BY {_PRIORITY} DESC, {tie_break(rows, design.key)}, {ROW}"
-        write_rows(Relation(f"(FROM {best} LIMIT {batch.contacts})", rows.columns), out)
+        ranked = f"{_PRIORITY} DESC, {tie_break(rows, design.key)}, {ROW}"
+        best = f"(FROM {rows.numbered.sql} POSITIONAL JOIN {order} ORDER BY {ranked} LIMIT {batch.contacts})"
+        write_rows(Relation(best, rows.columns), out)
 
     def report(self, batch: Entry[Batch]) -> Path | None:
         """Evidently's report on the batch, if `build_report` has made it."""

@@ -51,9 +51,8 @@ class Scores:
         rows = self.intake.rows
         db.register("priorities", {"priority": np.ascontiguousarray(priority)})
         ties = f"(SELECT {ROW}, {tie_break(rows, self.key)} AS tie FROM {rows.sql})"
-        (order,) = db.arrays(
-            f"SELECT {ROW} FROM {ties} POSITIONAL JOIN priorities WHERE priority NOTNULL ORDER BY priority DESC, tie, {ROW}"
-        )
+        ranked = f"{ties} POSITIONAL JOIN priorities WHERE priority NOTNULL"
+        (order,) = db.arrays(f"SELECT {ROW} FROM {ranked} ORDER BY priority DESC, tie, {ROW}")
         ranks = np.full(len(priority), np.nan)
         ranks[order] = np.arange(1, len(order) + 1)
         return ranks

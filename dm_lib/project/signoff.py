@@ -9,7 +9,7 @@ from dm_lib.evaluate.policy import judge_policy
 from dm_lib.project.evaluation import Evaluation
 from dm_lib.project.modeling import Candidate, Modeling
 from dm_lib.project.review import remark
-from dm_lib.report.modeling import later_warning
+from dm_lib.report.later import later_warning
 from dm_lib.store.catalog import Catalog, Entry
 from dm_lib.store.reviews import ApprovalRule, Case, Promise, SignOff
 

@@ -25,7 +25,7 @@ from dm_lib.project.project import Project
 from dm_lib.project.scores import Extra
 
 
-class Work(msgspec.Struct, frozen=True, tag=True, kw_only=True):
+class Work(msgspec.Struct, frozen=True, kw_only=True):
     title: ClassVar[str]
 
     deployment: str | None = None
@@ -37,7 +37,9 @@ class Work(msgspec.Struct, frozen=True, tag=True, kw_only=True):
 
     def start(self, project: Project) -> None:
         request = msgspec.structs.replace(self, deployment=project.deployments.wanted)
-        self.job(project).start(self.title, msgspec.json.encode(request))
+        self.job(project).start(
+            self.title, f"{type(self).__module__}\n".encode() + msgspec.json.encode(request)
+        )
 
     def run(self, project: Project, progress: Progress) -> None:
         raise NotImplementedError
@@ -233,23 +235,3 @@ class ReportDrift(Work, frozen=True):
 
     def run(self, project: Project, progress: Progress) -> None:
         project.monitoring.build_report(project.monitoring.batch(self.batch), progress)
-
-
-AnyWork = (
-    BuildDemo
-    | ImportFile
-    | ImportDatabase
-    | Describe
-    | RunQuery
-    | ChooseTarget
-    | BuildTable
-    | LoadRecipe
-    | ExportTable
-    | Train
-    | DrawLearningCurve
-    | OpenHoldout
-    | Deploy
-    | ScoreRows
-    | CheckBatch
-    | ReportDrift
-)

@@ -1,6 +1,6 @@
 """The process that carries out one job: `python -m dm_lib.project.worker PROJECT KIND`.
 
-Standard input holds the actor on its first line, and then the request.
+Standard input holds a line each for the actor and for the module that defines KIND, and then the request.
 """
 
 import os
@@ -9,6 +9,7 @@ import threading
 import time
 import traceback
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 
 import msgspec
@@ -18,7 +19,7 @@ from dm_lib.access.actor import Actor
 from dm_lib.core.errors import explain
 from dm_lib.project.jobs import Job, Status
 from dm_lib.project.project import Project
-from dm_lib.project.work import AnyWork
+from dm_lib.project.work import Work
 
 _REPORT_SECONDS = 0.2
 _GRACE_SECONDS = 2
@@ -28,7 +29,7 @@ class CancelledError(BaseException):
     """Not an Exception, so that no library on the way up takes it for its own failure."""
 
 
-def work(job: Job, request: AnyWork) -> None:
+def work(job: Job, request: Work) -> None:
     status = Status(request.title, time.time(), "running")
     reported, finished = 0.0, threading.Event()
 
@@ -69,5 +70,6 @@ def work(job: Job, request: AnyWork) -> None:
 
 if __name__ == "__main__":
     actor = msgspec.json.decode(sys.stdin.buffer.readline(), type=Actor)
-    asked = msgspec.json.decode(sys.stdin.buffer.read(), type=AnyWork)
+    kind = getattr(import_module(sys.stdin.buffer.readline().decode().strip()), sys.argv[2])
+    asked = msgspec.json.decode(sys.stdin.buffer.read(), type=kind)
     work(Job(Path(sys.argv[1]), sys.argv[2], actor), asked)

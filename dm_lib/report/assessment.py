@@ -20,11 +20,13 @@ _WIDE_GAP = 0.2  # of what the model gains over knowing nothing
 _STILL_GAINING = 0.02
 
 
-def assessment_section(predictions: Predictions, colour: str, features: int, cutoff: float = 0.5) -> Section:
-    """`features` counts the model's prepared columns, and `cutoff` applies to two classes."""
+def assessment_section(
+    predictions: Predictions, colour: str, features: int, cutoff: float, dots: bool
+) -> Section:
+    """`features` counts the prepared columns. `cutoff` applies to two classes, and `dots` to amounts."""
     if predictions.task.classes:
         return Section("Errors", [*_confusion(predictions, cutoff), *_ranking_charts(predictions, colour)])
-    return Section("Errors", _residuals(predictions, colour, features))
+    return Section("Errors", _residuals(predictions, colour, features, dots))
 
 
 def _confusion(predictions: Predictions, cutoff: float) -> list[Block]:
@@ -89,7 +91,7 @@ def _ranking_charts(predictions: Predictions, colour: str) -> list[Block]:
     return [Charts(charts)]
 
 
-def _residuals(predictions: Predictions, colour: str, features: int) -> list[Block]:
+def _residuals(predictions: Predictions, colour: str, features: int, dots: bool) -> list[Block]:
     found = skill(predictions) or {}
     figures = [
         Figure(MEASURES[code].title, MEASURES[code].spell(value), MEASURES[code].help)
@@ -116,7 +118,7 @@ def _residuals(predictions: Predictions, colour: str, features: int) -> list[Blo
             f"Nine in ten lie between {number(low)} and {number(high)}. Their mean is {number(bias)}.",
         ),
     ]
-    return [Figures(figures), Charts(charts)]
+    return [Figures(figures), Charts(charts) if dots else charts[-1]]
 
 
 def learning_section(curve: LearningCurve, measure: Measure, nothing: float, colour: str) -> Section:

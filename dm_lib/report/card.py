@@ -7,8 +7,8 @@ from dm_lib.core.words import count, number, percent
 from dm_lib.evaluate.measures import MEASURES, leading
 from dm_lib.learn.combinations import Combination
 from dm_lib.learn.learner import Learner
+from dm_lib.report.later import later_warning
 from dm_lib.report.leaderboard import Board, Entrant, file_size
-from dm_lib.report.modeling import later_warning
 from dm_lib.report.section import Block, Grid, Heading, Section, Text
 
 _FEW_CASES = 100

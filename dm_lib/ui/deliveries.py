@@ -45,7 +45,7 @@ def chooser(project: Project, candidate: Candidate, key: str) -> tuple[Delivery 
             delivery = Delivery(None, as_of=as_of)
         elif origin == "A database":
             query = query_chooser(project, key)
-            delivery = query and Delivery(None, as_of=as_of, query=query)
+            delivery = Delivery(None, as_of=as_of, query=query) if query else None
         elif origin != "A file":
             table = st.selectbox(
                 f"A table with {md(needs)}", list(project.tables.sources), None, key=f"{key} table"

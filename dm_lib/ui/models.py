@@ -7,7 +7,7 @@ from dm_lib.project.project import Project
 from dm_lib.project.sections.assessment import colour as colour
 from dm_lib.project.sections.modeling import question
 from dm_lib.report.curves import Curve
-from dm_lib.report.modeling import later_warning
+from dm_lib.report.later import later_warning
 from dm_lib.ui.messages import md, saved
 from dm_lib.ui.sections import show_block
 

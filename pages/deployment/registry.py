@@ -8,10 +8,10 @@ from dm_lib.project.project import Project
 from dm_lib.project.sections.registry import versions
 from dm_lib.project.work import Deploy
 from dm_lib.report.registry import schema_section
-from dm_lib.report.review import history_section
+from dm_lib.report.review import history_grid
 from dm_lib.ui import jobs
 from dm_lib.ui.messages import md, refusals, saved
-from dm_lib.ui.sections import show
+from dm_lib.ui.sections import show, show_block
 
 _ROLES = ("A challenger", "The champion", "The champion of a new deployment")
 
@@ -23,7 +23,7 @@ def render(project: Project) -> None:
     with st.expander("Add a version"):
         _add(project, line)
     with st.expander("History"):
-        show(history_section(registry_events(project, line)))
+        show_block(history_grid(registry_events(project, line)))
 
 
 def _move(project: Project, line: Line) -> None:

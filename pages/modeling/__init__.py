@@ -12,7 +12,7 @@ from dm_lib.report.leaderboard import selection_answer
 from dm_lib.ui import jobs, navigation, viewing
 from dm_lib.ui.models import cautions
 from dm_lib.ui.sections import show, show_block
-from pages.modeling import assess, compare, train
+from pages.modeling import assess, compare, explain, train
 
 _POLL_SECONDS = 1.5
 
@@ -36,6 +36,7 @@ def render(project: Project) -> None:
     tabs = {
         "Leaderboard": compare.render,
         "Assess": _with_picker(assess.render),
+        "Explain": _with_picker(explain.render),
         "Model card": _with_picker(lambda project, model: show(card(project, model))),
         "Train more": train.render,
     }

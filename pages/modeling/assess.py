@@ -5,6 +5,7 @@ import streamlit as st
 from dm_lib.project.modeling import Candidate
 from dm_lib.project.project import Project
 from dm_lib.project.sections.assessment import bias_and_variance, errors
+from dm_lib.project.sections.structure import description_length
 from dm_lib.project.work import DrawLearningCurve
 from dm_lib.ui import jobs
 from dm_lib.ui.sections import show
@@ -15,6 +16,8 @@ def render(project: Project, candidate: Candidate) -> None:
     if candidate.design.task.kind == "two classes":
         cutoff = st.slider("Cut-off for the confusion matrix", 0.01, 0.99, cutoff, 0.01, width=420)
     show(errors(project, candidate, cutoff))
+    if length := description_length(project, candidate):
+        show(length, titled=True)
     if section := bias_and_variance(project, candidate):
         show(section, titled=True)
         return

@@ -12,10 +12,11 @@ from dm_lib.learn.registry import TECHNIQUES, AnyLearner
 from dm_lib.learn.techniques import Single
 from dm_lib.project.project import Project
 from dm_lib.project.work import Train
-from dm_lib.report.modeling import design_text
+from dm_lib.report.design import design_text
 from dm_lib.store.records import Design
 from dm_lib.ui import forms, jobs, navigation
 from dm_lib.ui.messages import md, refusals
+from pages.modeling import expert
 
 _COMBINATIONS = {kind.title: kind for kind in (Stacking, Voting, Chain)}
 
@@ -34,6 +35,8 @@ def render(project: Project) -> None:
         "Automatic": _automatic,
         "Choose techniques": _techniques,
     }
+    if design.task.classes:
+        ways["Expert rules"] = _expert
     if len(_trained(project)) > 1:
         ways["Combine models"] = _combine
     way = st.segmented_control(
@@ -86,6 +89,11 @@ def _technique(project: Project, kind: type[Single]) -> dict[str, Any]:
         with refusals():
             project.modeling.check(forms.build(kind, values))
     return values
+
+
+def _expert(project: Project, design: Design) -> None:
+    if rules := expert.editor(project, design):
+        jobs.start(project, Train((rules,)))
 
 
 def _trained(project: Project) -> dict[str, AnyLearner]:

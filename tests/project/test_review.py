@@ -110,7 +110,7 @@ def test_a_deployment_carries_the_figures_that_were_approved(project, db):
     file = project.files.path(candidate.result.predictions_file)
     project.evaluation.open_holdout(candidate)  # which must not alter the promise
     live = project.deployments.deploy(candidate).body
-    promise = project.deployments.approval(live).body.case.promise
+    promise = project.deployments.approval(project.deployments.live).body.case.promise
 
     score, outcome = db.arrays(f"SELECT score, outcome::DOUBLE AS outcome FROM '{file}' WHERE fold >= 0")
     contacted = score >= live.policy.cutoff

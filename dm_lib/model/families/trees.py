@@ -58,3 +58,8 @@ class Trees(Struct, frozen=True, tag="trees"):
         from dm_lib.model.families.descend import sum_of_leaves  # Numba is slow to import
 
         return sum_of_leaves(self, features)
+
+
+def warm_up() -> None:
+    """Load the compiled loop that scores trees, so that the first model does not wait for it."""
+    Trees.of([Tree(*np.zeros((len(Tree._fields), 1)))]).margin(np.zeros((1, 1)))

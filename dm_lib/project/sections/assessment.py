@@ -15,10 +15,10 @@ def colour(project: Project, candidate: Candidate) -> str:
     return MUTED if candidate.is_reference else SERIES[names.index(candidate.name) % len(SERIES)]
 
 
-def errors(project: Project, candidate: Candidate, cutoff: float = 0.5) -> Section:
+def errors(project: Project, candidate: Candidate, cutoff: float = 0.5, dots: bool = True) -> Section:
     features = len(project.modeling.model(candidate).recipe.origins)
     return assessment_section(
-        project.modeling.predictions(candidate), colour(project, candidate), features, cutoff
+        project.modeling.predictions(candidate), colour(project, candidate), features, cutoff, dots
     )
 
 

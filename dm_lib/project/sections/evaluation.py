@@ -12,8 +12,8 @@ from dm_lib.project.modeling import Candidate
 from dm_lib.project.project import Project, aggregating
 from dm_lib.project.sections.modeling import question
 from dm_lib.report.decision import criteria_section, decision_section
+from dm_lib.report.later import later_warning
 from dm_lib.report.lift import lift_section
-from dm_lib.report.modeling import later_warning
 from dm_lib.report.palette import MAIN
 from dm_lib.report.profit import approaches_section, profit_section, sensitivity_section
 from dm_lib.report.section import Answer, Block, Chart, Charts, Grid, Section, Text, missing

@@ -7,8 +7,9 @@ from dm_lib.prepare.steps.exclude import Exclude
 from dm_lib.project.modeling import Candidate
 from dm_lib.project.project import Project
 from dm_lib.report.card import card_section
+from dm_lib.report.design import design_text
+from dm_lib.report.later import later_warning
 from dm_lib.report.leaderboard import Board, Entrant, leaderboard_section
-from dm_lib.report.modeling import design_text, later_warning
 from dm_lib.report.section import Section
 
 
