@@ -49,7 +49,7 @@ def _welcome() -> None:
         )
         projects.demo_button("primary")
     with own, st.card("Start your own", icon=":material/add:", height="stretch"):
-        st.markdown("All you need is a file with a row for each customer and a yes/no outcome.")
+        st.markdown("All you need is a file with a row for each customer and a column to predict.")
         projects.new_project_form("home")
 
 

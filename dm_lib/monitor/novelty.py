@@ -10,7 +10,7 @@ from dm_lib.core.expr import tidy_sql
 from dm_lib.core.table import Relation
 from dm_lib.core.words import series
 from dm_lib.monitor.counting import aggregate, level_counts
-from dm_lib.monitor.reference import Reference
+from dm_lib.monitor.reference import MISSING, Reference
 
 
 class Novelty(Struct, frozen=True):
@@ -38,10 +38,14 @@ def novelties(db: Db, reference: Reference, rows: Relation, ignore_case: bool) -
     return tuple(found)
 
 
-def novelty_remarks(found: Sequence[Novelty]) -> list[str]:
+def novelty_remarks(found: Sequence[Novelty], reference: Reference) -> list[str]:
+    """Gaps are worth a remark only in a column that had none in training."""
+    whole = {column.name for column in reference.columns if not column.counts[MISSING]}
     kinds = {
         "Rows with a level that is new to the model": {each.column: each.new for each in found if each.new},
-        "Rows with a gap": {each.column: each.missing for each in found if each.missing},
+        "Rows with a gap where training had none": {
+            e.column: e.missing for e in found if e.missing and e.column in whole
+        },
     }
     return [f"{kind} were scored too: {_most_first(rows)}." for kind, rows in kinds.items() if rows]
 

@@ -48,11 +48,13 @@ class Term(Settings, frozen=True):
 
 
 class Goal(Settings, frozen=True):
-    """The data-mining goal. Its task is a yes/no prediction; the Data page binds it to a column."""
+    """The data-mining goal. The Data page binds it to a column."""
 
     goal: Annotated[str, Param("Data-mining goal", "What the model should estimate.", long=True)] = ""
     unit: Annotated[str, Param("One row is", "Such as a customer, an account or an application.")] = ""
-    outcome: Annotated[str, Param("The target is “yes” when", "The event, and its time window.")] = ""
+    outcome: Annotated[
+        str, Param("The target is defined as", "The event, class or amount, and its time window.")
+    ] = ""
 
 
 class Brief(Struct, frozen=True, kw_only=True, tag="brief"):

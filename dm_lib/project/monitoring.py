@@ -13,7 +13,7 @@ from dm_lib.core.table import ROW, Relation, Table, fold
 from dm_lib.core.words import listing
 from dm_lib.evaluate.policy import Policy
 from dm_lib.evaluate.predictions import Predictions
-from dm_lib.model.scored import SCORE, as_relation, ineligible_remark, ranked_column
+from dm_lib.model.scored import as_relation, ineligible_remark, ranked_column
 from dm_lib.model.task import ManyClasses, Task
 from dm_lib.monitor.delivered import deliver
 from dm_lib.monitor.drift import Drift, measure
@@ -29,11 +29,9 @@ from dm_lib.project.scores import tie_break
 from dm_lib.project.scoring import Scoring
 from dm_lib.store.catalog import Catalog, Entry
 from dm_lib.store.records import Batch, Deployment, DriftReport, Repeat
-from dm_lib.store.snapshots import Snapshots, StoredTable
+from dm_lib.store.snapshots import Snapshots
 
 _PRIORITY = '" priority"'  # beside a batch's stored rows; import trims names, so none of theirs is this
-
-_PRIORITY = '" priority"'  # import trims the names of columns, so no input has this one
 
 
 class Monitoring:
@@ -120,23 +118,21 @@ class Monitoring:
         model = self._modeling.model(candidate)
         if intake.refusal and len(intake.absent) == len(model.inputs):
             raise intake.refusal
-        scores, scored, delivered, priorities, contacts = None, None, None, None, 0
+        scores, scored, delivered, contacts = None, None, None, 0
         if intake.refusal:
             remarks = [f"The batch was not scored. {intake.refusal}"]
         else:
-            found, policy = (
-                self._scoring.scores(db, candidate, intake, part(progress, 0, 0.5)),
-                live.body.policy,
+            found = self._scoring.scores(db, candidate, intake, part(progress, 0, 0.5))
+            policy = live.body.policy
+            priority, contacts = policy.apply(
+                found.ranked, _numbers(db, intake.rows, policy.value_column, np.nan)
             )
-            scored = self._keep(db, found.beside(db, intake.spelled), folder / "scored.parquet")
+            written = _written(db, found.beside(db, intake.spelled), policy, priority, folder)
+            scored = self._files.keep_table("batches", written)
             if known := _outcomes(db, candidate, intake.rows, found.values):
                 delivered = deliver(known, self._modeling.predictions(candidate), live.body.promised)
-            remarks = ineligible_remark(found.ranked) + (
-                [] if delivered else _unchecked_remark(model.task, rows)
-            )
-            priority, contacts = policy.apply(found.ranked, found.worth(db, policy))
-            if policy.value_column:
-                priorities = self._keep(db, as_relation(db, priority), folder / "priorities.parquet")
+            remarks = ineligible_remark(found.ranked) + _valueless_remark(policy, rows)
+            remarks += [] if delivered else _unchecked_remark(model.task, rows)
             # From here on only the eligible count, as in training.
             rows = rows.where(eligible(model.population, rows))
             scores = as_relation(db, found.ranked[~np.isnan(found.ranked)])
@@ -159,11 +155,7 @@ class Monitoring:
             verdict=verdict,
             delivered=delivered,
             remarks=(*intake.remarks, *remarks),
-            priorities=priorities,
         )
-
-    def _keep(self, db: Db, rows: Relation, path: Path) -> StoredTable:
-        return self._files.keep_table("batches", Table.write(db, rows.query, path, rows.columns))
 
     def export(self, batch: Batch, out: Path, contacts_only: bool = False) -> None:
         """Write the batch with its scores: every row in order, or those to contact, the best first."""
@@ -173,15 +165,10 @@ class Monitoring:
         if not contacts_only:
             write_rows(rows, out)
             return
-        design = self._modeling.candidate(self.deployment(batch).model).design
-        source, by = (
-            (self._files.table(batch.priorities), SCORE)
-            if batch.priorities
-            else (rows, ranked_column(design.task))
-        )
-        order = f"(SELECT {by.sql} AS {_PRIORITY} FROM {source.sql})"
-        ranked = f"{_PRIORITY} DESC, {tie_break(rows, design.key)}, {ROW}"
-        best = f"(FROM {rows.numbered.sql} POSITIONAL JOIN {order} ORDER BY {ranked} LIMIT {batch.contacts})"
+        deployment = self.deployment(batch)
+        design = self._modeling.candidate(deployment.model).design
+        order = _PRIORITY if deployment.policy.value_column else ranked_column(design.task).sql
+        best = f"(FROM {rows.sql} ORDER BY {order} DESC, {tie_break(rows, design.key)}, {ROW} LIMIT {batch.contacts})"
         write_rows(Relation(best, rows.columns), out)
 
     def report(self, batch: Entry[Batch]) -> Path | None:

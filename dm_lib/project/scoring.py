@@ -111,7 +111,11 @@ class Scoring:
         found = novelties(
             db, reference, conform(rows, scores.model.recipe.inputs), candidate.recipe.ignores_case
         )
-        remarks = [*scores.intake.remarks, *self._feed_faults(db, candidate, rows), *novelty_remarks(found)]
+        remarks = [
+            *scores.intake.remarks,
+            *self._feed_faults(db, candidate, rows),
+            *novelty_remarks(found, reference),
+        ]
         return Scored(rows.rows, found, (*remarks, *ineligible_remark(scores.ranked)))
 
     def schema(self, candidate: Candidate) -> Schema:

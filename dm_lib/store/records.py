@@ -184,8 +184,6 @@ class Batch(Struct, frozen=True, kw_only=True, tag="batch"):
     verdict: Verdict
     delivered: Delivered | None
     remarks: tuple[str, ...]
-    priorities: StoredTable | None = None
-    """What the rows are ranked by, where that is not their score."""
 
 
 class Repeat(Struct, frozen=True, tag="repeat"):

@@ -56,7 +56,7 @@ def estimate(design: Design, places: Sequence[int]) -> Estimate:
 
 
 def _by_statsmodels(fitted: Likelihood, start: np.ndarray, robust: bool) -> Any:
-    import statsmodels.api as sm  # type: ignore[import-untyped, unused-ignore]
+    import statsmodels.api as sm
 
     y = fitted.y[:, 0]
     if fitted.linear:

@@ -20,11 +20,6 @@ def situation(project: Project) -> list[Block]:
     if not brief.economics:
         absent = missing("the cost-benefit analysis", "State the costs and the value on the Business page.")
         return [absent, *situation_blocks(brief)]
-    if (design := project.data.design) and design.body.task.kind == "regression":
-        return [
-            economics_figures(brief.economics),
-            *situation_blocks(brief),
-        ]  # an amount has no response rate
     analysis = cost_benefit(project).blocks
     return [
         break_even(project),

@@ -49,7 +49,7 @@ def doubts(project: Project, candidate: Candidate) -> list[str]:
 
 def question(column: str) -> str:
     return (
-        f"Is “{column}” known before the decision? It predicts far better than any other column. "
+        f"Is “{column}” known before the decision? It predicts very well by itself. "
         "If it is recorded afterwards, these results cannot be repeated on new rows."
     )
 
