@@ -1,6 +1,7 @@
 """The library behind DM Workbench's pages and its `dm` command.
 
-`load_model` and `UserError` are public, and described in docs/portable.md. The rest is internal.
+`load_model`, `check_on_spark` and `UserError` are public: see docs/portable.md and docs/spark.md.
+The rest is internal.
 """
 
 from __future__ import annotations
@@ -19,6 +20,13 @@ def load_model(path: str | PathLike[str]) -> Any:
     """The model in a file from `dm export --format model`, as a `LoadedModel`. No code in the file runs."""
     # By name, since every layer imports this package and so must not depend on what it loads.
     return import_module("dm_lib.export.loaded").LoadedModel.at(path)
+
+
+def check_on_spark(
+    frame: Any, project: str | PathLike[str], *, date_order: str | None = None, decimal: str | None = None
+) -> Any:
+    """A Spark frame's scores from the project's model and, if that is deployed, its drift: a `SparkBatch`."""
+    return import_module("dm_lib.project.spark").check(frame, project, date_order, decimal)
 
 
 def __getattr__(name: str) -> Any:

@@ -4,27 +4,25 @@ from __future__ import annotations
 
 import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import duckdb
-import numpy as np
 import pyarrow as pa
 
 from dm_lib.core import sql
-from dm_lib.core.db import Db, connect
 from dm_lib.core.errors import UserError
 from dm_lib.core.table import Relation
 from dm_lib.export import soundness
+from dm_lib.export.outputs import beside_outputs, outputs_for, sealed
 from dm_lib.export.portable import damaged, from_file, holds_rows
 from dm_lib.ingest.options import DateOrder, DecimalMark, ReadOptions
 from dm_lib.model.given import from_pandas, places, typed_rows
-from dm_lib.model.scored import score_columns, with_scores
+from dm_lib.model.scored import score_columns
 
 if TYPE_CHECKING:
     import pandas as pd
+    from pyspark.sql import DataFrame
 
 
 class LoadedModel:
@@ -94,19 +92,22 @@ class LoadedModel:
             self._score_table(from_pandas(rows, self.model.inputs), options).to_pandas().set_axis(rows.index)
         )
 
-    def outputs_for(self, db: Db, rows: Relation) -> pa.Table:
-        """The outputs for rows that have been read already."""
-        return db.arrow(self._beside_nothing(db, self.model.score(db, rows)).query)
+    def score_spark(
+        self, frame: DataFrame, *, date_order: DateOrder | None = None, decimal: DecimalMark | None = None
+    ) -> DataFrame:
+        """The Spark frame with the outputs added, which its executors work out when an action needs them."""
+        from dm_lib.export.spark import Job
 
-    def _beside_nothing(self, db: Db, scores: np.ndarray) -> Relation:
-        nothing = Relation(f"range({len(scores)})", ())
-        return with_scores(db, nothing, self.model.task, scores, self.model.population)
+        job = Job(self.model, self.habits, frame, reading(date_order, decimal))
+        if job.reads_text:
+            job.survey()
+        return job.scored()
 
     def _score_table(self, table: pa.Table, options: ReadOptions) -> pa.Table:
         with sealed() as db:
             given = typed_rows(db, table, self.model.inputs, self.habits, options)
             self.habits.refuse_unreadable(given.readings, len(table))
-            return self.outputs_for(db, given.rows)
+            return outputs_for(db, self.model, given.rows)
 
     def _score_file(self, path: Path, options: ReadOptions) -> pa.Table:
         from dm_lib.ingest.read import read_file
@@ -116,7 +117,7 @@ class LoadedModel:
             needed = [read.report.columns[place] for place in places(read.table.names, self.model.inputs)]
             self.habits.refuse_unreadable(needed, read.table.rows)
             with sealed(read.table.path) as db:
-                return self.outputs_for(db, self.habits.restored(db, read.table))
+                return outputs_for(db, self.model, self.habits.restored(db, read.table))
 
     def _trial(self) -> dict[str, str]:
         """Score a row of gaps, which puts every expression and every array to use. Gives the outputs."""
@@ -126,7 +127,7 @@ class LoadedModel:
             scores = self.model.score(db, Relation(f"(SELECT {gaps})", inputs))
             if scores.shape[0] != 1 or scores.size != len(score_columns(self.model.task)):
                 raise ValueError("its scores do not fit its target")
-            return {column.name: column.type for column in self._beside_nothing(db, scores).columns}
+            return {column.name: column.type for column in beside_outputs(db, self.model, [])[1]}
 
 
 def reading(date_order: DateOrder | None, decimal: DecimalMark | None) -> ReadOptions:
@@ -136,14 +137,3 @@ def reading(date_order: DateOrder | None, decimal: DecimalMark | None) -> ReadOp
     if decimal not in (None, ".", ","):
         raise UserError(f"“{decimal}” is no decimal mark. Give “.” or “,”.")
     return ReadOptions(date_order=date_order, decimal=decimal)
-
-
-@contextmanager
-def sealed(*files: Path) -> Iterator[Db]:
-    """A connection that can reach no file but these, and no network."""
-    allowed = ", ".join(f"{sql.source_path(file)}, {sql.literal(str(file))}" for file in files)
-    with connect() as db:
-        db.run(
-            f"SET allowed_paths = [{allowed}]; SET enable_external_access = false; SET lock_configuration = true"
-        )
-        yield db

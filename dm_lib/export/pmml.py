@@ -3,20 +3,18 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-import numpy as np
-
 from dm_lib import __version__
 from dm_lib.core.db import Db, connect
 from dm_lib.core.errors import UserError
-from dm_lib.core.table import Column, Relation
+from dm_lib.core.table import Column
 from dm_lib.export.markup import chain
 from dm_lib.export.markup.elements import NoEquivalentError, legible, lines, tag
 from dm_lib.export.markup.expressions import DATA_TYPES, plain, stored, translate
 from dm_lib.export.markup.terms import Names, Scope, Term, holds, typed, when
+from dm_lib.export.outputs import beside_outputs
 from dm_lib.model.families.trees import Trees
 from dm_lib.model.model import Model
 from dm_lib.model.predictor import families
-from dm_lib.model.scored import with_scores
 from dm_lib.model.task import ManyClasses, TwoClasses
 from dm_lib.prepare.recipe import FittedRecipe
 
@@ -30,7 +28,12 @@ def to_pmml(model: Model, name: str) -> bytes:
     """The document. What PMML cannot say exactly is refused."""
     with connect() as db, _refusing(f"the model “{name}”", "Choose another model"):
         _check_size(model)
-        fields, target, outputs = _names(db, model)
+        kept, added = beside_outputs(db, model, [*(c.name for c in model.inputs), model.task.target])
+        fields, target, outputs = (
+            dict(zip(model.inputs, kept, strict=False)),
+            kept[-1],
+            [c.name for c in added],
+        )
         names = Names([*fields.values(), target, *outputs])
         scope = Scope(names)
         scope.read = dict.fromkeys(fields.values())
@@ -70,16 +73,6 @@ def _check_size(model: Model) -> None:
     nodes = sum(each.value.values.size for each in families(model.predictor) if isinstance(each, Trees))
     if nodes > MOST_NODES:
         raise NoEquivalentError(f"{nodes:,} tree nodes, and the limit is {MOST_NODES:,}")
-
-
-def _names(db: Db, model: Model) -> tuple[dict[Column, str], str, Sequence[str]]:
-    """Those of the inputs, the target and the outputs, with clashes settled as in a scored file."""
-    own = (*model.inputs, Column(model.task.target, "text"))
-    none = model.task.scores(
-        np.empty((0, len(model.task.classes)) if isinstance(model.task, ManyClasses) else 0)
-    )
-    names = with_scores(db, Relation("", own), model.task, none, model.population).names
-    return dict(zip(model.inputs, names, strict=False)), names[len(own) - 1], names[len(own) :]
 
 
 def _eligible(db: Db, model: Model, inputs: Mapping[str, Term], scope: Scope) -> Term | None:

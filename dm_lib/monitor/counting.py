@@ -1,7 +1,11 @@
 """The queries that count a column's rows into bins. Only counts leave DuckDB, so memory stays bounded."""
 
+from __future__ import annotations
+
 import math
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from itertools import islice, pairwise
 from typing import Any
 
@@ -12,6 +16,7 @@ from dm_lib.core.db import Db
 from dm_lib.core.table import Column, Relation
 
 COLUMNS_PER_SCAN = 50
+NEW_LEVELS_KEPT = 100  # far more than are shown, so that parts of a batch can agree on the commonest
 
 
 class Magnitude(Struct, frozen=True):
@@ -21,6 +26,36 @@ class Magnitude(Struct, frozen=True):
     negative: float = 0.0
     log_mean: float = 0.0
     log_spread: float = 0.0
+
+
+@dataclass(frozen=True)
+class Counted:
+    """One column of some rows. Those of two sets of rows add up to that of both."""
+
+    counts: tuple[int, ...]
+    sums: tuple[float, ...] = (0, 0, 0, 0)
+    """How many values are positive and negative, and the sums of their logarithms and of the squares of those."""
+    new_levels: Counter[str] = field(default_factory=Counter)
+
+    def __add__(self, other: Counted) -> Counted:
+        return Counted(
+            tuple(a + b for a, b in zip(self.counts, other.counts, strict=True)),
+            tuple(a + b for a, b in zip(self.sums, other.sums, strict=True)),
+            self.new_levels + other.new_levels,
+        )
+
+    @property
+    def magnitude(self) -> Magnitude:
+        positive, negative, total, squares = self.sums
+        if not (rows := int(positive + negative)):
+            return Magnitude()
+        mean = total / rows
+        # Rounded, since the last digits of a sum depend on how threads shared the rows.
+        spread = math.sqrt(max(0.0, round(squares / rows - mean**2, 9)))
+        return Magnitude(rows, negative / rows, round(mean, 6), round(spread, 6))
+
+    def commonest_new(self, most: int) -> tuple[str, ...]:
+        return tuple(sorted(self.new_levels, key=lambda level: (-self.new_levels[level], level))[:most])
 
 
 def aggregate(
@@ -40,7 +75,14 @@ def aggregate(
 def count_numbers(
     db: Db, relation: Relation, columns: Sequence[Column], edges: Sequence[Sequence[float]]
 ) -> list[tuple[tuple[int, ...], Magnitude]]:
-    """For each column, its rows in each range, unseen (none) and missing; and its magnitude."""
+    """For each column of a whole table, its counts and its magnitude."""
+    return [(each.counts, each.magnitude) for each in count_ranges(db, relation, columns, edges)]
+
+
+def count_ranges(
+    db: Db, relation: Relation, columns: Sequence[Column], edges: Sequence[Sequence[float]]
+) -> list[Counted]:
+    """For each column, its rows in each range, unseen (none) and missing."""
     log = "ln(abs(nullif({x}, 0)))"
     moments = ["count_if({x} > 0)", "count_if({x} < 0)", f"sum({log})", f"sum({log} * {log})"]
     aggregates = [[*moments, "count(*)", "count({x})", *_rows_below(cuts)] for cuts in edges]
@@ -48,7 +90,7 @@ def count_numbers(
     for result in aggregate(db, relation, [f"{column.sql}::DOUBLE" for column in columns], aggregates):
         positive, negative, total, squares, rows, present, *below = (value or 0 for value in result)
         ranges = [high - low for low, high in pairwise([0, *below, present])]
-        counted.append(((*ranges, 0, rows - present), _magnitude(positive, negative, total, squares)))
+        counted.append(Counted((*ranges, 0, rows - present), (positive, negative, total, squares)))
     return counted
 
 
@@ -60,16 +102,6 @@ def _rows_below(edges: Sequence[float]) -> list[str]:
     ]
 
 
-def _magnitude(positive: int, negative: int, total: float, squares: float) -> Magnitude:
-    rows = positive + negative
-    if not rows:
-        return Magnitude()
-    mean = total / rows
-    # Rounded, since the last digits of a sum depend on how threads shared the rows.
-    spread = math.sqrt(max(0.0, round(squares / rows - mean**2, 9)))
-    return Magnitude(rows, negative / rows, round(mean, 6), round(spread, 6))
-
-
 def level_counts(relation: Relation, column: Column) -> str:
     """Text that can follow FROM: each `level` of the column, NULL included, with its `n` rows."""
     return f"(SELECT {column.sql}::VARCHAR AS level, count(*) AS n FROM {relation.sql} GROUP BY 1)"
@@ -77,17 +109,17 @@ def level_counts(relation: Relation, column: Column) -> str:
 
 def count_levels(
     db: Db, relation: Relation, column: Column, frequent: Sequence[str], rare: Sequence[str]
-) -> tuple[tuple[int, ...], tuple[str, ...]]:
-    """The rows in each frequent level, other, unseen and missing; and the commonest unseen levels."""
+) -> Counted:
+    """The rows in each frequent level, other, unseen and missing."""
     other, unseen, missing = range(len(frequent), len(frequent) + 3)
     known = f"[{', '.join(map(sql.literal, [*frequent, *rare]))}]::VARCHAR[]"
     found = db.rows(f"""
         SELECT CASE WHEN level IS NULL THEN {missing} WHEN place IS NULL THEN {unseen}
                     ELSE least(place - 1, {other}) END,
-               sum(n), arg_min(level, (-n, level), 3)
+               sum(n), min((-n, level), {NEW_LEVELS_KEPT})
         FROM {level_counts(relation, column)}
         LEFT JOIN unnest({known}) WITH ORDINALITY AS known(level, place) USING (level)
         GROUP BY 1""")
     counts = {place: rows for place, rows, _ in found}
-    examples = next((levels for place, _, levels in found if place == unseen), ())
-    return tuple(counts.get(place, 0) for place in range(missing + 1)), tuple(examples)
+    new = Counter({level: -n for place, _, levels in found if place == unseen for n, level in levels})
+    return Counted(tuple(counts.get(place, 0) for place in range(missing + 1)), new_levels=new)

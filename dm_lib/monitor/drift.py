@@ -1,7 +1,10 @@
 """How a batch differs from the reference, column by column, counted on all of its rows."""
 
+from __future__ import annotations
+
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import accumulate
 
 from msgspec import Struct, structs
@@ -10,7 +13,7 @@ from dm_lib.core.db import Db
 from dm_lib.core.table import Relation
 from dm_lib.core.words import listing, number, percent
 from dm_lib.monitor import statistics
-from dm_lib.monitor.counting import Magnitude, count_levels, count_numbers
+from dm_lib.monitor.counting import Counted, Magnitude, count_levels, count_ranges
 from dm_lib.monitor.reference import (
     MISSING,
     OTHER,
@@ -30,6 +33,7 @@ RATE_RISE = 0.03
 RATE_ODDS = 2
 UNIT_FACTOR = 8
 UNIT_ROWS = 10
+NEW_LEVELS_SHOWN = 3
 SCORE_IMPORTANCE = 0.01  # inputs that carry less cannot explain a shift in the score
 
 
@@ -76,21 +80,45 @@ class Drift(Struct, frozen=True, kw_only=True):
     too_small: bool
 
 
+@dataclass(frozen=True)
+class Counts:
+    """All that judging needs of a batch. Those of its parts add up to it, wherever they were counted."""
+
+    rows: int
+    columns: Mapping[str, Counted]
+    """Each tested column that the batch has, and `SCORE_COLUMN` if it was scored."""
+    absent: tuple[str, ...]
+
+    def __add__(self, other: Counts) -> Counts:
+        columns = {name: counted + other.columns[name] for name, counted in self.columns.items()}
+        return Counts(self.rows + other.rows, columns, self.absent)
+
+
 def measure(
     db: Db, reference: Reference, batch: Relation, scores: Relation | None, score_title: str = ""
 ) -> Drift:
     """Test each column of `batch`, and the column "score" of `scores`, against the reference."""
+    return compare(reference, count_batch(db, reference, batch, scores), score_title)
+
+
+def count_batch(db: Db, reference: Reference, batch: Relation, scores: Relation | None) -> Counts:
     names = set(batch.names)
-    chance = CHANCE / max(1, len(reference.columns))
-    columns = _measure(db, [c for c in reference.columns if c.name in names], batch, chance)
-    score = None
+    columns = _count(db, [c for c in reference.columns if c.name in names], batch)
     if scores is not None:
-        (score,) = _measure(db, [reference.score], named_scores(scores), chance)
-        score = structs.replace(_explained(score, columns), title=score_title)
-    rows = db.value(f"SELECT count(*) FROM {batch.sql}")
+        columns |= _count(db, [reference.score], named_scores(scores))
     wanted = [*(column.name for column in reference.columns), *reference.dates]
     absent = tuple(name for name in wanted if name not in names)
-    return Drift(rows=rows, columns=columns, score=score, absent=absent, too_small=rows < MIN_ROWS)
+    return Counts(db.value(f"SELECT count(*) FROM {batch.sql}"), columns, absent)
+
+
+def compare(reference: Reference, counts: Counts, score_title: str = "") -> Drift:
+    chance, rows, counted = CHANCE / max(1, len(reference.columns)), counts.rows, counts.columns
+    columns = tuple(_compare(c, counted[c.name], chance) for c in reference.columns if c.name in counted)
+    score = None
+    if SCORE_COLUMN in counted:
+        score = _compare(reference.score, counted[SCORE_COLUMN], chance)
+        score = structs.replace(_explained(score, columns), title=score_title)
+    return Drift(rows=rows, columns=columns, score=score, absent=counts.absent, too_small=rows < MIN_ROWS)
 
 
 def worst_first(columns: Sequence[ColumnDrift]) -> list[ColumnDrift]:
@@ -106,37 +134,22 @@ def _explained(score: ColumnDrift, inputs: Sequence[ColumnDrift]) -> ColumnDrift
     return structs.replace(score, drifted=False, severe=False, nulls=nulls, change="")
 
 
-def _measure(
-    db: Db, references: Sequence[ColumnReference], batch: Relation, chance: float
-) -> tuple[ColumnDrift, ...]:
+def _count(db: Db, references: Sequence[ColumnReference], batch: Relation) -> dict[str, Counted]:
     given = {column.name: column for column in batch.columns}
     numeric = [reference for reference in references if reference.numeric]
-    numbers = iter(count_numbers(db, batch, [given[r.name] for r in numeric], [r.edges for r in numeric]))
-    columns = []
-    for reference in references:
-        if reference.numeric:
-            counts, magnitude = next(numbers)
-            factor = (
-                None
-                if reference.name == SCORE_COLUMN
-                else _unit_factor(reference.magnitude, magnitude, chance)
-            )
-            columns.append(_compare(reference, counts, chance, unit_factor=factor))
-        else:
-            column = given[reference.name]
-            counts, new = count_levels(db, batch, column, reference.levels, reference.rare_levels)
-            columns.append(_compare(reference, counts, chance, new_levels=new))
-    return tuple(columns)
+    numbers = iter(count_ranges(db, batch, [given[r.name] for r in numeric], [r.edges for r in numeric]))
+    return {
+        r.name: next(numbers)
+        if r.numeric
+        else count_levels(db, batch, given[r.name], r.levels, r.rare_levels)
+        for r in references
+    }
 
 
-def _compare(
-    reference: ColumnReference,
-    counts: tuple[int, ...],
-    chance: float,
-    unit_factor: float | None = None,
-    new_levels: tuple[str, ...] = (),
-) -> ColumnDrift:
+def _compare(reference: ColumnReference, counted: Counted, chance: float) -> ColumnDrift:
     """Apply the rule to one column's counts. A test fires if its p-value is below `chance`."""
+    counts, new_levels = counted.counts, counted.commonest_new(NEW_LEVELS_SHOWN)
+    has_units = reference.numeric and reference.name != SCORE_COLUMN
     unseen = _rate(reference.counts, counts, UNSEEN, chance)
     before, after = reference.counts, counts
     if unseen.current < unseen.reference:
@@ -155,7 +168,7 @@ def _compare(
         nulls=_rate(reference.counts, counts, MISSING, chance),
         unseen=unseen,
         counts=counts,
-        unit_factor=unit_factor,
+        unit_factor=_unit_factor(reference.magnitude, counted.magnitude, chance) if has_units else None,
         new_levels=new_levels if unseen.rose else (),
         respelled=unseen.rose and _respelled(reference, new_levels),
     )

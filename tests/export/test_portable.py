@@ -13,7 +13,8 @@ from msgspec.structs import replace
 import dm_lib
 from dm_lib.core.expr import Const, Ref, call
 from dm_lib.core.table import Column
-from dm_lib.export.loaded import LoadedModel, sealed
+from dm_lib.export.loaded import LoadedModel
+from dm_lib.export.outputs import sealed
 from dm_lib.export.portable import FORMAT, holds_rows, to_file
 from dm_lib.model.arrays import Array
 from dm_lib.model.families.linear import Additive, Linear, Steps
