@@ -118,7 +118,9 @@ class Chain:
         field = tag(
             "OutputField", name=name, **typed("double"), feature="predictedValue", isFinalResult=False
         )
-        self.models.append(model(element, scope, body, output=tag("Output", field), **attributes))
+        self.models.append(
+            model(element, scope, body, output=tag("Output", field), target=None, **attributes)
+        )
         return ref(name, gaps=False)
 
     def _sum(self, intercept: float, weighted: Iterable[tuple[float, Term]]) -> Term:

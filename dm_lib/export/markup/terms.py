@@ -115,7 +115,7 @@ def holds(test: Term) -> Term:
 def when(test: Term, then: Given, otherwise: Given = None) -> Term:
     """A missing test takes the `otherwise` branch."""
     branches = [term(then), term(otherwise)]
-    kind = next((each.type for each in branches if "missing" not in each.attributes), "double")
+    kind: Type = next((each.type for each in branches if "missing" not in each.attributes), "double")
     chosen = apply("if", kind, holds(test), *branches[: 1 if otherwise is None else 2])
     return replace(chosen, gaps=any(each.gaps for each in branches))
 
