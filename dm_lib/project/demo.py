@@ -10,6 +10,9 @@ from dm_lib.demo.generate import REGIONS, DemoSettings, generate
 from dm_lib.learn.learners.boosting import Boosting
 from dm_lib.learn.learners.regression import Logistic
 from dm_lib.learn.learners.tree import DecisionTree
+from dm_lib.learn.learners.scorecard import Scorecard
+from dm_lib.learn.learners.splines import Splines
+from dm_lib.store.reviews import DeploymentPlan, MonitoringPlan
 from dm_lib.plan.brief import Objectives
 from dm_lib.prepare.dataset import Dataset
 from dm_lib.prepare.editing import inserted
@@ -66,6 +69,16 @@ _PINS = (
     Pin(TargetRate("orders_365d"), "Frequent buyers respond many times as often as lapsed ones."),
     Pin(Bar("acquired_by", "responded", level="yes"), "Customers from rented lists respond least."),
 )
+_LEARNERS = (DecisionTree(depth=4), Scorecard(), Logistic(), Splines(), Boosting(leaves=6))
+_PLANS = (
+    DeploymentPlan(
+        use="The mailing house gets the contact list a week before each catalogue is printed.",
+        steps="Score the customer file on the first of the month, and send the list.",
+        fallback="Mail those with two or more orders in the last year.",
+        owner="The campaign manager",
+    ),
+    MonitoringPlan("The analyst", response="Mend a broken feed before mailing. Retrain after two bad months."),
+)
 
 
 def build_demo(project: Project, progress: Progress = silent, settings: DemoSettings | None = None) -> None:
@@ -79,6 +92,7 @@ def build_demo(project: Project, progress: Progress = silent, settings: DemoSett
         objectives=_OBJECTIVES,
         economics=settings.economics,
         start=settings.campaign_date,
+        current_rule="orders_365d >= 2",
         checked=("decision", "unit", "outcome", "timing", "history", "baseline"),
     )
     with project.files.scratch() as folder:
@@ -99,8 +113,11 @@ def build_demo(project: Project, progress: Progress = silent, settings: DemoSett
         project.data.choose_target(choice, part(progress, 0.24, 0.28))
         project.preparation.save(project.preparation.suggestion(), edited=False)
         project.preparation.save(reduce(inserted, _OWN_STEPS, project.preparation.steps))
-        best = project.modeling.train((Logistic(), DecisionTree(), Boosting()), part(progress, 0.28, 0.72))
+        best = project.modeling.train(_LEARNERS, part(progress, 0.28, 0.72))
         project.evaluation.open_holdout(best)
+        project.review.decide(best, "deploy", "It earns more than today’s rule on the holdout.")
+        for plan in _PLANS:
+            project.review.save(plan)
         project.deployments.deploy(best, part(progress, 0.72, 0.76))
         for n, (name, path) in enumerate(files.batches.items()):
             progress(0.76 + 0.24 * n / len(files.batches), f"Scoring the mailing of {name}")

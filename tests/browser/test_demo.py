@@ -18,7 +18,7 @@ def test_first_start_builds_a_finished_demo_with_something_on_every_tab(user):
     project = Project.open("Mail-order demo")
     verdicts = [batch.verdict.level for batch in project.monitoring.history]
     assert verdicts == ["fine", "fine", "fix the feed", "fine", "retrain", "retrain"]
-    assert "order_value" not in project.modeling.selected.run.body.inputs
+    assert "order_value" not in project.modeling.selected.result.inputs
 
     for title, _ in list(PAGES.values())[1:]:
         user.go(title)

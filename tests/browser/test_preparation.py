@@ -44,8 +44,9 @@ def test_from_transactions_to_customers_scored_at_a_later_date(user, shared_data
     user.go("Data preparation")
     user.click("Accept recipe")
     user.go("Modeling")
+    user.click("Choose techniques", "radio")
     user.click("Train models")
-    assert 0.68 < float(re.search(r"validation AUC is ([\d.]+\d)", user.text())[1]) < 0.8
+    assert 0.68 < float(re.search(r"validation AUC of ([\d.]+\d)", user.text())[1]) < 0.8
 
     user.go("Deployment")
     user.click("Deploy ")

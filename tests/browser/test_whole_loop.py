@@ -51,10 +51,11 @@ def test_from_the_bank_file_to_a_monitored_model(user, server, shared_data, tmp_
     expect(user.main.get_by_test_id("stDataFrame").first.locator("th").first).to_have_text("age")
 
     user.go("Modeling")
-    user.click("Train models", wait=False)
+    user.fill("Time budget (seconds)", 12)
+    user.click("Find the best model", wait=False)
     expect(user.main.get_by_test_id("stProgress")).to_be_visible()
     user.reload()  # the job must outlive the page that started it
-    user.sees("Logistic regression (run 1)", "Decision tree (run 1)", "LightGBM boosting (run 1) is selected")
+    user.sees("is selected, with a validation AUC", "Naive baseline", "Additive model")
     user.sees_charts(1)
 
     user.go("Evaluation")
@@ -66,7 +67,7 @@ def test_from_the_bank_file_to_a_monitored_model(user, server, shared_data, tmp_
     assert 0.785 <= float(auc) < 0.85  # with `duration` it would be above 0.9
 
     user.go("Deployment")
-    user.click("Deploy LightGBM boosting")
+    user.click(re.compile("^rocket_launch Deploy|^Deploy ."))
     user.upload(later)
     user.click("Score and check")
     assert re.search(r"“(euribor3m|nr\.employed)”.* drifted", user.text())
