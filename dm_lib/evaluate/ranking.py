@@ -5,8 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from dm_lib.core.db import Db
-
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
@@ -35,10 +33,6 @@ class Ranking:
     @property
     def rate(self) -> float:
         return self.responders / self.total
-
-    @property
-    def has_both_classes(self) -> bool:
-        return 0 < self.responders < self.total
 
     @cached_property
     def has_lift(self) -> bool:
@@ -104,22 +98,6 @@ class Ranking:
     def depth_at(self, score: float) -> float:
         """The share of rows that score at least this much."""
         return float(self.rows[np.count_nonzero(self.scores >= score)] / self.total)
-
-
-def rank(db: Db, source: str, score: str, outcome: str, weight: str = "1", value: str = "1") -> Ranking:
-    """Rank the rows of `source` that have a score and an outcome. The other arguments are SQL over it.
-
-    A responder whose value is missing counts as the average of the others.
-    """
-    scores, rows, hits, valued, worth = db.arrays(f"""
-        SELECT s, sum(w) AS rows, sum(w * y) AS hits,
-               sum(CASE WHEN v IS NULL THEN 0 ELSE w * y END) AS valued, coalesce(sum(w * y * v), 0) AS worth
-        FROM (SELECT ({score})::DOUBLE AS s, ({outcome})::DOUBLE AS y, ({weight})::DOUBLE AS w,
-                     ({value})::DOUBLE AS v FROM {source})
-        WHERE s IS NOT NULL AND y IS NOT NULL AND w > 0 GROUP BY s ORDER BY s DESC""")
-    worth = worth + (hits - valued) * (worth.sum() / (valued.sum() or 1))
-    rows, hits, worth = (np.append(0.0, np.cumsum(column)) for column in (rows, hits, worth))
-    return Ranking(scores, rows, hits, worth)
 
 
 def ranking_of(

@@ -9,10 +9,9 @@ from dm_lib.core.progress import Progress, part, silent
 from dm_lib.demo.generate import REGIONS, DemoSettings, generate
 from dm_lib.learn.learners.boosting import Boosting
 from dm_lib.learn.learners.regression import Logistic
-from dm_lib.learn.learners.tree import DecisionTree
 from dm_lib.learn.learners.scorecard import Scorecard
 from dm_lib.learn.learners.splines import Splines
-from dm_lib.store.reviews import DeploymentPlan, MonitoringPlan
+from dm_lib.learn.learners.tree import DecisionTree
 from dm_lib.plan.brief import Objectives
 from dm_lib.prepare.dataset import Dataset
 from dm_lib.prepare.editing import inserted
@@ -29,6 +28,7 @@ from dm_lib.project.data import Choice
 from dm_lib.project.intake import Delivery
 from dm_lib.project.project import Project
 from dm_lib.store.records import Demo
+from dm_lib.store.reviews import DeploymentPlan, MonitoringPlan
 
 _OBJECTIVES = Objectives(
     objective="Make the monthly catalogue pay, by mailing only the customers who are likely to order from it.",
@@ -77,7 +77,9 @@ _PLANS = (
         fallback="Mail those with two or more orders in the last year.",
         owner="The campaign manager",
     ),
-    MonitoringPlan("The analyst", response="Mend a broken feed before mailing. Retrain after two bad months."),
+    MonitoringPlan(
+        "The analyst", response="Mend a broken feed before mailing. Retrain after two bad months."
+    ),
 )
 
 

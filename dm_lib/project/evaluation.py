@@ -14,7 +14,6 @@ from dm_lib.evaluate.measures import MEASURES, leading
 from dm_lib.evaluate.plans import rival_policy
 from dm_lib.evaluate.policy import Policy, policy_for
 from dm_lib.evaluate.predictions import HOLDOUT, Predictions, matched, read_predictions, write_predictions
-from dm_lib.evaluate.ranking import Ranking
 from dm_lib.learn.split import HELD_OUT, row_weight, with_split
 from dm_lib.project.business import Business
 from dm_lib.project.modeling import Candidate, Modeling
@@ -69,9 +68,6 @@ class Evaluation:
             return self._modeling.predictions(candidate)
         design = candidate.design
         return self._modeling.valued(design, read_predictions(self._files.path(file), design.task, HOLDOUT))
-
-    def best_evidence(self, candidate: Candidate) -> Ranking:
-        return self.policy(candidate).ordered(self.evidence(candidate)).ranking
 
     def rows(self, candidate: Candidate, on_holdout: bool) -> Predictions:
         """The evidence, or validation even if the holdout is open."""

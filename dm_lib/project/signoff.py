@@ -81,7 +81,7 @@ class SignOffs:
     def case(self, candidate: Candidate) -> Case:
         """What deploying the model now would put into effect, and promise."""
         policy = self._evaluation.policy(candidate)
-        outcome = judge_policy(policy, self._evaluation.best_evidence(candidate))
+        outcome = judge_policy(policy, self._evaluation.evidence(candidate))
         # Rounded, since a sum over several threads can differ in its last digits.
         profit = None if outcome.profit is None else round(outcome.profit, 2)
         opened = self._evaluation.is_open(candidate)

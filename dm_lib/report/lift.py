@@ -4,16 +4,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from dm_lib.core.words import count, money, number, percent
+from dm_lib.core.words import count, number, percent
 from dm_lib.evaluate.lift import LiftTable, lift_table
-from dm_lib.evaluate.policy import Outcome, Policy, judge_policy
+from dm_lib.evaluate.policy import Policy
 from dm_lib.evaluate.ranking import Ranking
 from dm_lib.evaluate.terms import RESPONSE, Terms
-from dm_lib.report.section import Answer, Figure, Figures, Grid, Heading, Section, Text
+from dm_lib.report.section import Grid, Heading, Section, Text
 
 USEFUL_AUC = 0.53
-LIFT_HELP = "The response rate among the best tenth, divided by the overall rate."
-AUC_HELP = "The chance that a responder outscores a non-responder: 0.5 is guessing and 1 is perfect."
 
 _AMOUNTS = {
     "mean_score": Heading("Predicted", "number", "The group’s average prediction."),
@@ -25,65 +23,6 @@ _LIFTS = {
         "Cum. lift", "ratio", "The lift of this group and all above it, taken together."
     ),
 }
-
-
-def recommendation_section(policy: Policy, ranking: Ranking, lasting: bool = True) -> Section:
-    """Whom to contact and what it earns on the ranked rows. Unless `lasting`, a new period does worse."""
-    outcome = judge_policy(policy, ranking)
-    figures = [
-        Figure("Contact", f"{outcome.contacts:,.0f}", f"Out of a population of {policy.population:,}."),
-        Figure("Responders reached", percent(outcome.gain, 0)),
-        Figure("Top-decile lift", f"{ranking.lift_at(0.1):.2f}", LIFT_HELP),
-        Figure("AUC", f"{ranking.auc:.3f}", AUC_HELP),
-    ]
-    if policy.economics and outcome.profit is not None:
-        figures.insert(0, Figure("Profit", money(outcome.profit, policy.economics.currency)))
-    answer = _recommendation(policy, outcome)
-    if ranking.auc < USEFUL_AUC and answer.tone != "bad":
-        answer = Answer(
-            f"Do not choose by these scores: with an AUC of {ranking.auc:.3f}, they hardly beat chance.",
-            "bad",
-        )
-    if not lasting and answer.tone != "bad":
-        answer = Answer(f"For the period that the data covers, c{answer.text.removeprefix('C')}")
-    return Section("Recommendation", [answer, Figures(figures)])
-
-
-def _recommendation(policy: Policy, outcome: Outcome) -> Answer:
-    economics = policy.economics
-    whom = f"the top {percent(outcome.depth, 0 if outcome.depth > 0.05 else 1)}"
-    reach = f"({outcome.contacts:,.0f} of {policy.population:,}) to reach {percent(outcome.gain, 0)} of responders"
-    if economics is None or outcome.profit is None or outcome.blind_profit is None:
-        return Answer(f"Contact {whom} {reach}; below that, the model does no better than chance.")
-    profit, blind = (
-        _earning(amount, economics.currency) for amount in (outcome.profit, outcome.blind_profit)
-    )
-    anyone = (
-        "everyone"
-        if policy.deepest == 1
-        else f"the {policy.deepest * policy.population:,.0f} that the limits allow at random"
-    )
-    proviso = ", assuming that nobody responds uncontacted" if economics.success_rate == 1 else ""
-    if policy.cutoff is None:
-        return Answer(
-            f"Contact nobody: no depth makes a profit, and contacting {anyone} gives {blind}.", "bad"
-        )
-    if outcome.depth > 0.995:
-        return Answer(
-            f"Contact everyone, for {profit}: even the lowest scores pay for themselves{proviso}.", "good"
-        )
-    if outcome.profit <= 0:
-        return Answer(
-            f"Do not rely on this model: contacting {whom}, as validation advised, gives {profit}.", "bad"
-        )
-    blind = blind.removeprefix("a profit of ")
-    return Answer(
-        f"Contact {whom} {reach}, for {profit} against {blind} from contacting {anyone}{proviso}.", "good"
-    )
-
-
-def _earning(amount: float, currency: str) -> str:
-    return f"a {'profit' if amount >= 0 else 'loss'} of {money(abs(amount), currency)}"
 
 
 def lift_section(

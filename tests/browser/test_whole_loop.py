@@ -61,8 +61,8 @@ def test_from_the_bank_file_to_a_monitored_model(user, server, shared_data, tmp_
     user.go("Evaluation")
     user.sees("The holdout is closed", "Expect less in a new period")
     user.click("Open the holdout")
-    user.sees(re.compile(r"contact the top \d+% .* for a profit of \$[\d,]+"), "✓ Met", "Lift table")
-    user.sees_charts(3)
+    user.sees(re.compile(r"contact the top \d+% .* for a profit of \$[\d,]+"), "✓ Met", "random decile")
+    user.sees_charts(2)
     auc = user.figure("AUC")
     assert 0.785 <= float(auc) < 0.85  # with `duration` it would be above 0.9
 

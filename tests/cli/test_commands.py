@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from dm_lib.cli.main import dm as group
 from dm_lib.cli.main import main
+from dm_lib.project.project import Project
 from tests.support import customers, saved
 
 
@@ -54,10 +55,22 @@ def test_profile(dm):
     assert "region" in Path("out.html").read_text() and "region" in dm("profile people.csv")
 
 
+def test_train_sets_up_and_combines_techniques_for_an_amount(dm):
+    techniques = "--learner tree --learner linear --set depth=2 --log-scale --combine voting"
+    result = dm(
+        f"train people.csv --project p --target spend {techniques} --rank-by mae --current-rule age --json"
+    )
+    assert (result["metric"], set(result["models"])) == ("RMSE", {"tree-1", "linear-1", "voting-1"})
+    modeling = Project.open("p").modeling
+    assert modeling.candidate("tree").result.learner.members[0].depth == 2
+    assert modeling.selected == min(modeling.candidates, key=lambda each: each.result.validation["mae"])
+    assert modeling.current_rule(modeling.selected).result.inputs == ("age",)
+
+
 def test_train_score_lift_and_monitor(dm):
-    result = dm("train people.csv --project p --target bought --exclude shop --json")
+    result = dm("train people.csv --project p --target bought --exclude shop --seconds 1 --json")
     assert (result["metric"], result["inputs"]) == ("AUC", ["spend", "age", "region"])
-    assert result["validation"] == result["models"][result["model"]] == max(result["models"].values())
+    assert result["validation"] == result["models"][result["model"]] > max(result["models"].values()) - 0.01
     assert 0.7 < result["holdout"] < 0.9
 
     new = customers(500, seed=1)

@@ -48,11 +48,11 @@ def test_the_holdout_is_closed_until_opened_and_then_matches_scikit_learn(tmp_pa
     frame = customers()
     project = trained(tmp_path / "p", frame)
     model, held = project.modeling.selected, held_out(project)
-    assert project.evaluation.best_evidence(model).total == (~held).sum()
+    assert project.evaluation.evidence(model).ranking.total == (~held).sum()
     assert project.evaluation.openings(model) == []
     project.evaluation.open_holdout(model)
     expected = roc_auc_score(frame.bought[held] == "yes", scores_of(project, frame[held], tmp_path))
-    assert project.evaluation.best_evidence(model).auc == pytest.approx(expected)
+    assert project.evaluation.evidence(model).ranking.auc == pytest.approx(expected)
     assert len(project.evaluation.openings(model)) == 1
 
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 from dm_lib.core.db import connect
 from dm_lib.core.table import OUTCOME, Relation
 from dm_lib.evaluate.prospects import prospects
-from dm_lib.evaluate.ranking import Ranking, rank
+from dm_lib.evaluate.ranking import Ranking, ranking_of
 from dm_lib.evaluate.terms import RESPONSE, TERMS, Terms, about
 from dm_lib.learn.split import row_weight
 from dm_lib.model.task import ManyClasses
@@ -65,4 +65,5 @@ def cost_benefit(project: Project) -> Section:
 @lru_cache(maxsize=8)
 def _by_amount(rows: Relation, weight: str) -> Ranking:
     with connect() as db:
-        return replace(rank(db, rows.sql, OUTCOME, OUTCOME, weight), amounts=True)
+        amount, weights = db.arrays(f"SELECT {OUTCOME}, ({weight})::DOUBLE FROM {rows.sql}")
+    return ranking_of(amount, amount, weights, amounts=True)
