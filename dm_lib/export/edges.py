@@ -50,20 +50,22 @@ def edge_rows(db: Db, model: Model, sample: Relation) -> Relation:
     return Relation("edge_rows", rows.columns)
 
 
+def children(expr: Expr) -> Sequence[Expr]:
+    match expr:
+        case Call(_, inner) | Sum(_, _, inner):
+            return inner
+        case If(test, then, otherwise):
+            return test, then, otherwise
+        case Lookup(arg) | Bands(arg):
+            return (arg,)
+    return ()
+
+
 def parts(expr: Expr) -> Iterator[Expr]:
     """The expression and everything in it."""
     yield expr
-    match expr:
-        case Call(_, inner) | Sum(_, _, inner):
-            pass
-        case If(test, then, otherwise):
-            inner = (test, then, otherwise)
-        case Lookup(arg) | Bands(arg):
-            inner = (arg,)
-        case _:
-            inner = ()
-    for part in inner:
-        yield from parts(part)
+    for child in children(expr):
+        yield from parts(child)
 
 
 def expressions(model: Model) -> list[Expr]:
