@@ -10,6 +10,9 @@ from dm_lib.core import sql
 from dm_lib.core.errors import UserError, unknown
 from dm_lib.export.sql import functions
 
+COMPACT_TERMS = 8_000
+"""The size of a model whose query is under a megabyte, and which every engine takes."""
+
 
 def _exponent(value: float) -> str:
     """Without an exponent it would be a decimal."""
@@ -120,16 +123,23 @@ SPARK = Dialect(
     "spark", "Spark", functions.SPARK, 2_000_000, "It needs Spark 3.5 or later.", name=_spark_name
 )
 
-# These three could not be measured, so their queries are held to about a megabyte.
+# These three could not be measured, so their queries are held to the compact size.
 SNOWFLAKE = Dialect(
-    "snowflake", "Snowflake", functions.SNOWFLAKE, 8_000, tested=False, number=partial(_cast, "DOUBLE")
+    "snowflake",
+    "Snowflake",
+    functions.SNOWFLAKE,
+    COMPACT_TERMS,
+    tested=False,
+    number=partial(_cast, "DOUBLE"),
 )
-BIGQUERY = Dialect("bigquery", "BigQuery", functions.BIGQUERY, 8_000, tested=False, name=_bigquery_name)
+BIGQUERY = Dialect(
+    "bigquery", "BigQuery", functions.BIGQUERY, COMPACT_TERMS, tested=False, name=_bigquery_name
+)
 SQL_SERVER = Dialect(
     "sqlserver",
     "SQL Server",
     functions.SQL_SERVER,
-    8_000,
+    COMPACT_TERMS,
     "It needs SQL Server 2022 or later.",
     tested=False,
     name=lambda name: "[" + name.replace("]", "]]") + "]",

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from dm_lib.core.words import series
-from dm_lib.export.sql.dialects import DIALECTS, Dialect
+from dm_lib.export.sql.dialects import COMPACT_TERMS, DIALECTS, Dialect
 from dm_lib.model.families.linear import Additive, Linear
 from dm_lib.model.families.rules import Beliefs, Multiway, Node, RuleList
 from dm_lib.model.families.scaled import Kernel, Neighbours, Network
@@ -18,9 +18,13 @@ def terms(predictor: Predictor) -> int:
     return sum(map(_terms, families(predictor)))
 
 
+def is_compact(predictor: Predictor) -> bool:
+    return terms(predictor) <= COMPACT_TERMS and not _looks_up(predictor)
+
+
 def obstacle(predictor: Predictor, label: str, dialect: Dialect) -> str | None:
     """Why the model that is called `label` cannot be a query in this dialect, if so. A compact one can."""
-    if any(isinstance(family, Neighbours) for family in families(predictor)):
+    if _looks_up(predictor):
         return f"“{label}” looks up nearest neighbours among its training rows, which a query cannot do."
     if (size := terms(predictor)) <= dialect.most_terms:
         return None
@@ -29,6 +33,10 @@ def obstacle(predictor: Predictor, label: str, dialect: Dialect) -> str | None:
         f"“{label}” has {size:,} splits and weights, and a practical query for {dialect.label} has at most "
         f"{dialect.most_terms:,}." + f" {series(able)} can take it." * bool(able)
     )
+
+
+def _looks_up(predictor: Predictor) -> bool:
+    return any(isinstance(family, Neighbours) for family in families(predictor))
 
 
 def _terms(family: Family) -> int:

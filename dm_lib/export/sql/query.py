@@ -26,21 +26,18 @@ class Source:
     """The table that a query reads."""
 
     table: str
-    """Dots part a schema from a name, except within double quotes."""
     keep: Sequence[str] = ()
     """The columns that come back beside the scores."""
     spellings: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """For a text column, the values that stand for others, such as `true` for `Yes`."""
 
-    @property
-    def path(self) -> list[str]:
-        text = self.table.strip()
-        parts = next(csv.reader([text], delimiter=".")) if text.isprintable() else []
-        if not (parts and all(parts)):
-            raise UserError(
-                f"“{self.table}” cannot name a table. Write a name such as customers or crm.customers."
-            )
-        return parts
+
+def table_path(table: str) -> list[str]:
+    """A table's name, after any schema's. Dots part them, except within double quotes."""
+    parts = next(csv.reader([table.strip()], delimiter=".")) if table.isprintable() else []
+    if not (parts and all(parts)):
+        raise UserError(f"“{table}” cannot name a table. Write a name such as customers or crm.customers.")
+    return parts
 
 
 def to_select(db: Db, model: Model, dialect: Dialect, source: Source) -> str:
@@ -58,8 +55,10 @@ def to_select(db: Db, model: Model, dialect: Dialect, source: Source) -> str:
     }
     taken = [*map(fold, outputs)]
     names = [unique_names([f"{fold(n)}_input"], [*kept, *taken])[0] if fold(n) in taken else n for n in kept]
-    table = ".".join(map(dialect.name, source.path))
-    return steps.select(table, source.path, dict(zip(names, kept.values(), strict=True)) | outputs)
+    path = table_path(source.table)
+    return steps.select(
+        ".".join(map(dialect.name, path)), path, dict(zip(names, kept.values(), strict=True)) | outputs
+    )
 
 
 def comment(sentences: Sequence[str]) -> str:
@@ -74,7 +73,7 @@ def _prepare(
 ) -> tuple[list[Value], str | None]:
     """The features, and the condition that an eligible row meets."""
     raw = {
-        column.name: _read(steps, column, source.spellings.get(column.name, {})) for column in model.inputs
+        column.name: read_input(steps, column, source.spellings.get(column.name, {})) for column in model.inputs
     }
     steps.begin("prepared")
     eligible = None
@@ -93,7 +92,7 @@ def _prepare(
     ], eligible
 
 
-def _read(steps: Steps, column: Column, spellings: Mapping[str, str]) -> Value:
+def read_input(steps: Steps, column: Column, spellings: Mapping[str, str]) -> Value:
     """An input as steps meet it: a finite number, text, or a timestamp in seconds."""
     dialect, cell = steps.dialect, _cell(steps.dialect, column.name)
     functions, string = dialect.functions, dialect.string

@@ -37,13 +37,14 @@ def binary_tree(steps: Steps, tree: Tree, leaves: Sequence[float], x: Sequence[V
         if low == high:
             below[node] = low
             continue
-        goes_left = low.depth <= high.depth
+        # Between equals, test for the side that gaps do not take, which is shorter to say.
+        goes_left = (low.depth, null_left[node]) < (high.depth, not null_left[node])
         nested, rest = (low, high) if goes_left else (high, low)
         then = nested.sql(gap).replace("\n", "\n  ")
         if nested.depth >= _DEEPEST:
             nested = _Branch("", then := steps.define("branch", then))
-        bounds = (None, threshold[node]) if goes_left else (threshold[node], None)
-        test = condition(steps, x[feature[node]], *bounds, null_left[node] == goes_left)
+        floor, ceiling = (None, threshold[node]) if goes_left else (threshold[node], None)
+        test = condition(steps, x[feature[node]], floor, ceiling, null_left[node] == goes_left)
         whens = f"{gap}WHEN {test} THEN {then}{rest.whens}"
         below[node] = _Branch(whens, rest.otherwise, max(nested.depth + 1, rest.depth))
     return below[0].sql(gap)
