@@ -34,13 +34,16 @@ def to_pmml(model: Model, name: str) -> bytes:
             kept[-1],
             [c.name for c in added],
         )
+        if odd := [each for each in (*kept, *model.task.classes) if each != legible(each)]:
+            raise UserError(f"“{legible(odd[0])}” holds a control character, which PMML cannot. Rename it.")
         names = Names([*fields.values(), target, *outputs])
         scope = Scope(names)
         scope.read = dict.fromkeys(fields.values())
         inputs = {c.name: scope.keep(plain(c, field), f"value of {c.name}") for c, field in fields.items()}
         eligible = _eligible(db, model, inputs, scope)
-        links = chain.Chain(names)
-        margins = links.margins(model.predictor, _features(db, model.recipe, inputs, scope))
+        features = _features(db, model.recipe, inputs, scope)
+        links = chain.Chain(names, features[0])
+        margins = links.margins(model.predictor, features)
         last = _last(model, [when(eligible, m) if eligible else m for m in margins], target, Scope(names))
         body = chain.model(
             "MiningModel",

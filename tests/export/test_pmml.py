@@ -1,10 +1,11 @@
-"""Every document is scored by JPMML, an independent evaluator that rejects invalid ones."""
+"""Every document is held against the PMML schema, and scored by JPMML, an independent evaluator."""
 
 import importlib.util
 import os
 from datetime import date, datetime
 from pathlib import Path
 from xml.etree import ElementTree
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
@@ -52,13 +53,19 @@ def jpmml(java):
     need(importlib.util.find_spec("jpmml_evaluator"), "jpmml-evaluator is absent; install the extra “dev”")
     import jpmml_evaluator
     from jpmml_evaluator.py4j import Py4JBackend
+    from lxml import etree
     from py4j.java_gateway import JavaGateway
 
-    jars = os.pathsep.join(map(str, Path(jpmml_evaluator.__file__).parent.glob("*/*.jar")))
+    jars = [*Path(jpmml_evaluator.__file__).parent.glob("*/*.jar")]
+    with ZipFile(next(jar for jar in jars if jar.match("pmml-model-[0-9]*"))) as archive:
+        schema = etree.XMLSchema(etree.fromstring(archive.read("pmml.xsd")))
     quick = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
-    gateway = JavaGateway.launch_gateway(classpath=jars, javaopts=quick, die_on_exit=True)
+    gateway = JavaGateway.launch_gateway(
+        classpath=os.pathsep.join(map(str, jars)), javaopts=quick, die_on_exit=True
+    )
 
     def evaluate(document, frame):
+        schema.assertValid(etree.fromstring(document))
         evaluator = jpmml_evaluator.make_evaluator(document, backend=Py4JBackend(gateway)).verify()
         found = evaluator.evaluateAll(frame, nan_as_missing=False, parallelism=1)
         assert not set(found["errors"].dropna() if "errors" in found else ())
@@ -157,7 +164,26 @@ MOMENTS = [
         (2100, 12, 31, 0, 1),
     ]
 ]
+WRITTEN = [
+    *(
+        "2024-2-29",
+        "2023-02-29",
+        "1900/1/31 3:04",
+        "2024-13-01",
+        "1969-12-31T23:59:59.1234567Z",
+        "2024-01-02 24:00:00",
+    ),
+    *(
+        "2024-01-02 03:04:60",
+        "2024-01-02 03:04:05+02:00",
+        "2024-01-02 03",
+        "2024-01/02",
+        "31.01.2024",
+        "soon",
+    ),
+]
 FORMULAS = [
+    "date(w) - date('2000-01-01')",
     *(
         "a / b",
         "min(a, 9e15) % 7",
@@ -184,7 +210,14 @@ def test_every_function_agrees_on_awkward_values(jpmml, db):
     assert _FUNCTIONS.keys() == _SQL.keys()
     rng, pools = (
         np.random.default_rng(0),
-        {"ab": NUMBERS, "st": TEXTS, "ij": range(-7, 8), ("at",): MOMENTS, ("flag",): [True, False]},
+        {
+            "ab": NUMBERS,
+            "st": TEXTS,
+            "w": WRITTEN,
+            "ij": range(-7, 8),
+            ("at",): MOMENTS,
+            ("flag",): [True, False],
+        },
     )
     frame = pd.DataFrame(
         {name: rng.choice([*pool, None], 600).tolist() for names, pool in pools.items() for name in names}
@@ -212,6 +245,13 @@ def test_every_function_agrees_on_awkward_values(jpmml, db):
     assert not wrong, str(wrong)
 
 
+@pytest.mark.parametrize("order, spelling", [("day first", "%d/%m/%Y %H:%M"), ("year first", "%Y.%m.%d")])
+def test_dates_that_a_step_reads_from_text_agree(jpmml, db, order, spelling):
+    written = [*people(60).seen.dt.strftime(spelling), *WRITTEN, "01/02/2024 3:00 PM", "1/2/24"]
+    rows = relation(db, pd.DataFrame({"seen": written}))
+    agree(jpmml, db, summing(db, [ChangeType(("seen",), "date", order=order)], rows), rows)
+
+
 @pytest.mark.parametrize("kind", TASKS)
 def test_a_row_that_is_not_eligible_has_no_score_and_says_why(jpmml, db, kind):
     rows = relation(db, pd.DataFrame(examples(kind, 60).features[:, :4]).add_prefix("x"))
@@ -230,7 +270,7 @@ def test_a_row_that_is_not_eligible_has_no_score_and_says_why(jpmml, db, kind):
 
 def test_names_and_levels_stay_text_and_clashes_are_settled_as_in_a_scored_file(jpmml, db):
     odd = '<a b="&amp;">]]>\'\t\r\n'
-    levels = [odd, " padded ", "<!--", "é", "NaN", *map(str, range(30))]
+    levels = [odd, "a\x1ab", " padded ", "<!--", "é", "NaN", *map(str, range(29))]
     frame = pd.DataFrame(
         {odd + "x": levels * 5, "few": (levels[:5] * 35), "Score": np.arange(175.0), "margin 1": 1}
     )
@@ -241,14 +281,11 @@ def test_names_and_levels_stay_text_and_clashes_are_settled_as_in_a_scored_file(
 
 
 def test_what_pmml_cannot_say_is_refused_with_its_step(db):
-    rows = relation(
-        db, pd.DataFrame({"when": ["2024-01-31", "2024-02-01"], "x": [1.0, 2.0], "s": ["a\1", "b"]})
-    )
+    rows = relation(db, pd.DataFrame({"x": [1.0, 2.0], "s": ["a\1", "b"]}))
     for steps, population, message in [
-        ([ChangeType(("when",), "date")], "", "the step that makes “when”: it uses dates read from text"),
         ([Formula("left", "x % 0.1")], "", "the step that makes “left”: it uses a remainder"),
         ([], "s < 'b'", "the population filter: it uses a comparison of text"),
-        ([], "", "it uses a control character"),
+        ([], "contains(s, '\1')", "it uses a control character"),
     ]:
         with pytest.raises(UserError, match=message):
             to_pmml(summing(db, steps, rows, population=population_of(population, rows, None)), "model")

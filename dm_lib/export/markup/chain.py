@@ -61,8 +61,9 @@ def table(
 
 
 class Chain:
-    def __init__(self, names: Names) -> None:
-        self._names = names
+    def __init__(self, names: Names, spare: Term) -> None:
+        """A model that needs no field reads `spare`, since PMML has each read one."""
+        self._names, self._spare = names, spare
         self.models: list[str] = []
 
     def margins(self, predictor: Predictor, features: Terms) -> list[Term]:
@@ -118,6 +119,8 @@ class Chain:
         field = tag(
             "OutputField", name=name, **typed("double"), feature="predictedValue", isFinalResult=False
         )
+        if not scope.read:
+            scope.name(self._spare)
         self.models.append(
             model(element, scope, body, output=tag("Output", field), target=None, **attributes)
         )
@@ -145,7 +148,10 @@ class Chain:
 
         def tree(write: Callable[[trees.Field], str]) -> str:
             own = Scope(self._names)
-            return model("TreeModel", own, write(lambda place: own.name(ref(scope.name(features[place])))))
+            nodes = write(lambda place: own.name(ref(scope.name(features[place]))))
+            if not own.read:
+                own.name(ref(scope.name(self._spare)))
+            return model("TreeModel", own, nodes)
 
         return self._add("MiningModel", scope, segmentation("sum", map(tree, writers)))
 

@@ -9,6 +9,11 @@ from dm_lib.export.markup.texts import formatted, matches, substituted
 
 SECOND = 1e6
 DAY = 86_400 * SECOND
+_WRITTEN = (
+    r"^\s*(\d{1,5})([-/ \\])(\d\d?)\2(\d\d?)"
+    r"(?:[ T]\s*(\d{1,9}):(\d\d?)(?::(\d\d?)(?:(\.\d{0,6})\d*)?|(?![\t-\r]))"
+    r"(?:Z|[-+]\d\d(?:\d\d|:\d\d(?::\d\d)?)?| \S+)?\s*)?\z"
+)
 
 
 class Day(NamedTuple):
@@ -30,6 +35,24 @@ def from_timestamp(text: Term) -> Term:
     fraction = when(matches(text, r"\.\d+\z"), substituted(text, r"^.*\.(\d{1,6})\d*\z", "0.$1"), "0")
     time = seconds * SECOND + math("rint", cast(fraction, "double") * SECOND)
     return replace(from_date(whole) + time, type="moment")
+
+
+def from_text(text: Term) -> Term:
+    """As DuckDB casts: year first, with any zone ignored, and missing if there is no such day or time."""
+    text = shared(text)
+    written = shared(when(matches(text, _WRITTEN), text))
+    year, month, day, hours, minutes, seconds, fraction = (
+        cast(substituted(written, _WRITTEN, part), "double")
+        for part in ("$1", "$3", "$4", "0$5", "0$6", "0$7", "0$8")
+    )
+    year = shared(when(month <= 2, year - 1, year))
+    leaps = floor(year / 4) - floor(year / 100) + floor(year / 400)
+    in_year = floor((math("modulo", month + 9, 12) * 153 + 2) / 5) + day
+    midnight = shared((year * 365 + leaps + in_year - 719_469) * DAY)
+    time = shared(((hours * 60 + minutes) * 60 + seconds) * SECOND + math("rint", fraction * SECOND))
+    found = calendar(midnight)
+    sound = (found.month.equals(month), found.day.equals(day), minutes < 60, seconds < 60, time <= DAY)
+    return replace(when(strict("and", "boolean", *sound), midnight + time), type="moment")
 
 
 def days(moment: Term) -> Term:

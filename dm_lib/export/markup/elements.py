@@ -7,7 +7,7 @@ from xml.sax.saxutils import escape, quoteattr
 Scalar = str | float | bool
 
 LARGEST = sys.float_info.max
-_FORBIDDEN = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+FORBIDDEN = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 class NoEquivalentError(Exception):
@@ -33,7 +33,7 @@ def text(value: Scalar) -> str:
 
 def legible(label: str) -> str:
     """A label that no score depends on, without the characters that XML cannot hold."""
-    return _FORBIDDEN.sub(" ", label)
+    return FORBIDDEN.sub(" ", label)
 
 
 def _spelled(value: Scalar) -> str:
@@ -41,6 +41,6 @@ def _spelled(value: Scalar) -> str:
         return "true" if value else "false"
     if not isinstance(value, str):
         return repr(max(-LARGEST, min(LARGEST, float(value))))
-    if _FORBIDDEN.search(value):
+    if FORBIDDEN.search(value):
         raise NoEquivalentError(f"a control character, in “{legible(value)}”, which XML cannot hold")
     return value

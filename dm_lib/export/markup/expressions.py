@@ -1,7 +1,7 @@
 """A recipe's expressions as PMML terms."""
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
@@ -10,7 +10,7 @@ from dm_lib.core.db import Db
 from dm_lib.core.expr import Bands, Call, Const, Expr, If, Lookup, Ref, Sum, reads, to_sql
 from dm_lib.core.table import Column
 from dm_lib.export.markup import dates, numbers, texts
-from dm_lib.export.markup.elements import NoEquivalentError, tag, text
+from dm_lib.export.markup.elements import tag, text
 from dm_lib.export.markup.terms import (
     Term,
     any_of,
@@ -48,6 +48,13 @@ def _either(a: Term, b: Term) -> Term:
     return when(any_of(holds(a), holds(b)), True, where_present([a, b], False))
 
 
+def _equals(a: Term, b: Term) -> Term:
+    if not isinstance(b.value, str):
+        return a.equals(b)
+    a, (level,) = texts.without_controls(a, [b.value])
+    return a.equals(level)
+
+
 def _as_number(value: Term) -> Term:
     if value.type == "boolean":
         value = shared(value)
@@ -62,12 +69,6 @@ def _as_text(value: Term) -> Term:
     if value.type == "string":
         return texts.substituted(value, r"\.0\z| 00:00:00\z", "")
     return dates.as_text(value) if value.type == "moment" else texts.number_as_text(value)
-
-
-def _as_moment(value: Term) -> Term:
-    if value.type != "moment":
-        raise NoEquivalentError("dates read from text, which import can read instead")
-    return value
 
 
 _FUNCTIONS: dict[str, Callable[..., Term]] = {
@@ -87,7 +88,7 @@ _FUNCTIONS: dict[str, Callable[..., Term]] = {
     "least": partial(numbers.extreme, "min"),
     "greatest": partial(numbers.extreme, "max"),
     "finite": numbers.finite,
-    "equals": Term.equals,
+    "equals": _equals,
     "less": lambda a, b: numbers.ordered(a) < b,
     "at_most": lambda a, b: numbers.ordered(a) <= b,
     "and": lambda a, b: _negated(_either(_negated(a), _negated(b))),
@@ -114,7 +115,7 @@ _FUNCTIONS: dict[str, Callable[..., Term]] = {
     "weekday": dates.weekday,
     "hour": dates.hour,
     "number": _as_number,
-    "timestamp": _as_moment,
+    "timestamp": dates.from_text,
     "text": _as_text,
 }
 
@@ -175,7 +176,10 @@ def translate(db: Db, expr: Expr, columns: Mapping[str, Term]) -> Term:
 def _lookup(key: Term, lookup: Lookup) -> Term:
     if not lookup.keys:
         return term(lookup.default)
-    pairs = dict(zip(lookup.keys[::-1], lookup.values[::-1], strict=True))  # the first of equal keys counts
+    keys: Sequence[str | float] = lookup.keys
+    if key.type == "string":
+        key, keys = texts.without_controls(key, list(map(str, keys)))
+    pairs = dict(zip(keys[::-1], lookup.values[::-1], strict=True))  # the first of equal keys counts
     rows = (tag("row", tag("key", text(k)), tag("value", text(v))) for k, v in reversed(pairs.items()))
     kind, default = type_of(lookup.values[0]), lookup.default
     attributes = {"outputColumn": "value", "dataType": kind, "defaultValue": default, "mapMissingTo": default}

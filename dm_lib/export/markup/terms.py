@@ -63,7 +63,7 @@ def term(given: Given) -> Term:
     if given is None:
         return Term("double", True, "Constant", {"missing": True})
     kind = type_of(given)
-    return Term(kind, False, "Constant", {"dataType": kind}, (text(given),), given)
+    return Term(kind, False, "Constant", {"dataType": kind}, value=given)
 
 
 def type_of(value: Scalar) -> Type:
@@ -196,7 +196,8 @@ class Scope:
         if value.element in ("FieldRef", "DerivedField"):
             return tag("FieldRef", field=self.name(value))
         attributes = {k: self.name(v) if isinstance(v, Term) else v for k, v in value.attributes.items()}
-        return tag(value.element, *map(self.write, value.content), **attributes)
+        content = map(self.write, value.content) if value.value is None else [text(value.value)]
+        return tag(value.element, *content, **attributes)
 
     @property
     def transformations(self) -> str:

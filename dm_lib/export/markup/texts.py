@@ -1,8 +1,9 @@
 """DuckDB's functions of text, in PMML. Most go through regular expressions, which treat any script alike."""
 
 import re
+from collections.abc import Sequence
 
-from dm_lib.export.markup.elements import NoEquivalentError
+from dm_lib.export.markup.elements import FORBIDDEN, NoEquivalentError
 from dm_lib.export.markup.numbers import extreme, floor, math
 from dm_lib.export.markup.terms import (
     Given,
@@ -20,6 +21,7 @@ from dm_lib.export.markup.terms import (
 
 _DIGITS = r"[0-9]+(?:_[0-9]+)*"
 _NUMBER = rf"^\s*[-+]?(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][-+]?{_DIGITS})?\s*\z"
+_PRIVATE = 0x100000  # a plane of Unicode that no script uses
 _PUNCTUATION = r"([!-/:-@\[-`{-~])"
 
 
@@ -110,6 +112,14 @@ def number_as_text(x: Term) -> Term:
         result = spelled if digits == 17 else when(cast(spelled, "double").equals(x), spelled, result)
     bare = substituted(substituted(result, r"(\.\d*?)0+(?=e|\z)", "$1"), r"\.(?=e|\z)", "")
     return where_present([x], when(x.equals(0), "0", bare))
+
+
+def without_controls(text: Term, levels: Sequence[str]) -> tuple[Term, list[str]]:
+    """The text and the levels that it is held against, with stand-ins for what XML cannot hold."""
+    stand_ins = {ord(each): chr(_PRIVATE + ord(each)) for each in FORBIDDEN.findall("".join(levels))}
+    for code, stand_in in stand_ins.items():
+        text = substituted(text, rf"\x{{{code:x}}}", stand_in)
+    return text, [level.translate(stand_ins) for level in levels]
 
 
 def _quoted(text: Term) -> Term:
