@@ -45,7 +45,7 @@ assert "errors" not in jpmml_evaluator.make_evaluator(sys.argv[1]).evaluateAll(r
 
 
 def spark():
-    """The memory is that of the largest process."""
+    """The memory is only that of the Python driver."""
     folder = fresh("spark-in")
     split = """
 import pyarrow.dataset as data

@@ -23,10 +23,15 @@ def load_model(path: str | PathLike[str]) -> Any:
 
 
 def check_on_spark(
-    frame: Any, project: str | PathLike[str], *, date_order: str | None = None, decimal: str | None = None
+    frame: Any,
+    project: str | PathLike[str],
+    *,
+    deployment: str | None = None,
+    date_order: str | None = None,
+    decimal: str | None = None,
 ) -> Any:
     """A Spark frame's scores from the project's model and, if that is deployed, its drift: a `SparkBatch`."""
-    return import_module("dm_lib.project.spark").check(frame, project, date_order, decimal)
+    return import_module("dm_lib.project.spark").check(frame, project, deployment, date_order, decimal)
 
 
 def __getattr__(name: str) -> Any:

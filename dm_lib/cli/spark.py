@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from dm_lib.cli.deployment import NEEDS_ACTION
-from dm_lib.cli.terminal import emit, json_option, pairs, project_option, say
+from dm_lib.cli.terminal import deployment_option, emit, json_option, pairs, project_option, say
 from dm_lib.core.errors import UserError
 from dm_lib.core.words import count
 
@@ -15,6 +15,7 @@ from dm_lib.core.words import count
 @click.command()
 @click.argument("source", metavar="INPUT")
 @project_option
+@deployment_option
 @click.option("--out", required=True, metavar="OUT", help="A Parquet folder, which must not exist yet.")
 @click.option("--tables", is_flag=True, help="INPUT and OUT name tables in Spark’s catalog.")
 @click.option(
@@ -34,6 +35,7 @@ from dm_lib.core.words import count
 def spark(
     source: str,
     project: str,
+    deployment: str | None,
     out: str,
     tables: bool,
     master: str,
@@ -48,15 +50,17 @@ def spark(
     from dm_lib.export.spark_session import session
     from dm_lib.project.project import Project
 
-    Project.open(project).deployments.scorer  # noqa: B018 (refused before Spark's slow start)
+    opened = Project.open(project, deployment=deployment)
+    opened.modeling.model(opened.deployments.scorer)  # so that a refusal comes before Spark's slow start
     if not tables and master.startswith("local") and Path(out).exists():
         raise UserError(f"“{out}” exists already. Write to a new name.")
     with session(master, settings) as started:
         from dm_lib.project.spark import check
 
-        batch = check(started.table(source) if tables else started.read.parquet(source), project, **reading)
+        frame = started.table(source) if tables else started.read.parquet(source)
+        batch = check(frame, project, deployment, **reading)
         writer = batch.scored.write.mode("errorifexists")
-        writer.saveAsTable(out) if tables else writer.parquet(out)
+        (writer.saveAsTable if tables else writer.parquet)(out)
 
     for remark in batch.remarks:
         say(remark)

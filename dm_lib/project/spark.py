@@ -34,11 +34,12 @@ class SparkBatch:
 def check(
     frame: DataFrame,
     folder: str | os.PathLike[str],
+    deployment: str | None = None,
     date_order: DateOrder | None = None,
     decimal: DecimalMark | None = None,
 ) -> SparkBatch:
     """With the deployed model, or else the selected one. Nothing is recorded in the project."""
-    project = Project.open(os.fspath(folder))
+    project = Project.open(os.fspath(folder), deployment=deployment)
     live, candidate = project.deployments.live, project.deployments.scorer
     model, habits = project.modeling.model(candidate), habits_of(project, candidate)
     reference = project.deployments.reference(live.body) if live else None
