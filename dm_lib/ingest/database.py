@@ -1,4 +1,4 @@
-"""Reading a table or a query from a database, through SQLAlchemy. Nothing is ever committed."""
+"""Connecting to a database through SQLAlchemy, and reading a table or a query. Reading commits nothing."""
 
 from __future__ import annotations
 
@@ -32,6 +32,7 @@ _READ_ONLY = {
     "oracle": "SET TRANSACTION READ ONLY",
     "sqlite": "PRAGMA query_only = ON",
 }
+_BEGIN = {"sqlite": "BEGIN IMMEDIATE"}  # its driver would begin only at the first insert
 _SYSTEM_SCHEMAS = ("information_schema", "performance_schema", "mysql", "sys")
 _GUESS = ReadOptions()
 
@@ -52,7 +53,7 @@ def read_database(
         raise UserError("Give either a table or a query.")
     if query and not re.match(r"(?is)(?:\s|\(|--[^\n]*\n|/\*.*?\*/)*+(?:select|with|values|table)\b", query):
         raise UserError("Import only reads. Give a query that starts with SELECT or WITH.")
-    with _connect(url, password) as connection:
+    with connected(url, password) as connection:
         result = _execute(connection, query or _select_all(connection, table or ""))
         fields = [Field(name) for name in result.keys()]  # noqa: SIM118
         # SQLite has no type for dates and does not enforce the others, so its text is interpreted.
@@ -66,7 +67,7 @@ def read_database(
 
 def list_tables(url: str, password: str | None = None) -> list[str]:
     """Tables and views. Those outside the default schema are named `schema.name`."""
-    with _connect(url, password) as connection:
+    with connected(url, password) as connection:
         return list(_tables(connection))
 
 
@@ -82,7 +83,7 @@ def _parse(url: str) -> URL:
         from sqlalchemy import make_url
         from sqlalchemy.exc import ArgumentError
     except ImportError as error:
-        raise UserError("Reading a database needs one more package: pip install sqlalchemy") from error
+        raise UserError("A database needs one more package: pip install sqlalchemy") from error
     try:
         address = make_url(re.sub("^postgres://", "postgresql://", url.strip()))
     except (ArgumentError, ValueError):
@@ -97,8 +98,11 @@ def _parse(url: str) -> URL:
 
 
 @contextmanager
-def _connect(url: str, password: str | None) -> Iterator[Connection]:
-    """A read-only connection. Its errors become refusals, with no secret in them or chained to them."""
+def connected(url: str, password: str | None, writing: bool = False) -> Iterator[Connection]:
+    """A connection that only reads, or one in a transaction that is undone unless it is committed.
+
+    Its errors become refusals, with no secret in them or chained to them.
+    """
     address = _parse(url)
     from sqlalchemy import NullPool, create_engine
     from sqlalchemy.exc import SQLAlchemyError
@@ -111,12 +115,12 @@ def _connect(url: str, password: str | None) -> Iterator[Connection]:
     ]
     secrets = [secret for secret in (password, address.password, *given) if secret]
     if address.get_backend_name() == "sqlite":
-        address = _existing_sqlite(address)
+        address = _sqlite(address, writing)
     elif password:
         address = address.set(password=password).difference_update_query(["password"])
     try:
         with create_engine(address, poolclass=NullPool).connect() as connection:
-            if statement := _READ_ONLY.get(connection.dialect.name):
+            if statement := (_BEGIN if writing else _READ_ONLY).get(connection.dialect.name):
                 connection.exec_driver_sql(statement)
             yield connection
     except ImportError as error:
@@ -124,6 +128,10 @@ def _connect(url: str, password: str | None) -> Iterator[Connection]:
         raise UserError(f"This database needs a driver: pip install {package}") from None
     except SQLAlchemyError as error:
         reason = _without(secrets, " ".join(str(getattr(error, "orig", None) or error).split())).rstrip(".")
+        if writing:
+            raise UserError(
+                f"Writing to “{public_address(url)}” failed: {reason}. Nothing was changed."
+            ) from None
         raise UserError(
             f"Reading from “{public_address(url)}” failed: {reason}. "
             "Check the address, the password and the query."
@@ -137,12 +145,14 @@ def _without(secrets: Sequence[str], text: str) -> str:
     return text
 
 
-def _existing_sqlite(address: URL) -> URL:
-    """SQLite would create a file that is not there."""
+def _sqlite(address: URL, writing: bool) -> URL:
+    """SQLite would create a file that is not there, which only writing should."""
     path = Path((address.database or "").removeprefix("file:")).expanduser()
-    if not path.is_file():
+    if not (path.is_file() or (writing and path.suffix and path.parent.is_dir())):
         raise UserError(f"There is no SQLite file “{address.database or ''}”. Check the path.")
-    return address.set(database=path.absolute().as_uri(), query={"mode": "ro", "uri": "true"})
+    return address.set(
+        database=path.absolute().as_uri(), query={"mode": "rwc" if writing else "ro", "uri": "true"}
+    )
 
 
 def _tables(connection: Connection) -> dict[str, tuple[str | None, str]]:
@@ -161,12 +171,19 @@ def _tables(connection: Connection) -> dict[str, tuple[str | None, str]]:
     }
 
 
-def _select_all(connection: Connection, table: str) -> str:
+def located(connection: Connection, table: str) -> tuple[str | None, str] | None:
+    """The schema and the exact name of a table or view, whatever its letter case."""
     tables = _tables(connection)
-    known = {fold(f"{connection.dialect.default_schema_name}.{name}"): at for name, at in tables.items()}
+    known = {
+        fold(f"{connection.dialect.default_schema_name or 'main'}.{name}"): at for name, at in tables.items()
+    }
     known |= {fold(name): at for name, at in tables.items()}
-    if not (found := tables.get(table) or known.get(fold(table))):
-        raise unknown("table", table, tables)
+    return tables.get(table) or known.get(fold(table))
+
+
+def _select_all(connection: Connection, table: str) -> str:
+    if not (found := located(connection, table)):
+        raise unknown("table", table, _tables(connection))
     quoted = ".".join(connection.dialect.identifier_preparer.quote(piece) for piece in found if piece)
     # The preparer doubles % for drivers that take parameters, and none are passed.
     return f"SELECT * FROM {quoted if '%%' in ''.join(filter(None, found)) else quoted.replace('%%', '%')}"

@@ -12,7 +12,7 @@ from dm_lib.plan.brief import Brief
 from dm_lib.project.lines import Line, Version
 from dm_lib.project.project import Project
 from dm_lib.report.review import STEPS, Event
-from dm_lib.store import assessments, evaluations, records, reviews
+from dm_lib.store import assessments, campaigns, evaluations, records, reviews
 from dm_lib.store.catalog import Entry
 from dm_lib.store.registry import Move
 
@@ -77,6 +77,8 @@ def _source(project: Project, entry: Entry[records.Source]) -> str:
     source = entry.body
     version = "a new version of " * any(other.name == source.name for other in _before(project, entry))
     made = f"built {version}“{source.name}” from {listing(source.build.inputs)}" if source.build else ""
+    if source.report.format == campaigns.CAMPAIGN:
+        made = f"kept {version}“{source.name}” from the campaign “{source.report.source}”"
     return f"{made or f'imported {version}“{source.name}”'}, with {count(source.table.rows, 'row')}"
 
 
@@ -129,6 +131,16 @@ def _batch(project: Project, id: int) -> str:
     return f"the batch “{project.monitoring.batch(id).body.name}”"
 
 
+def _campaign(project: Project, id: int) -> str:
+    return f"the campaign “{project.catalog.get(campaigns.Campaign, id).body.name}”"
+
+
+def _written(project: Project, entry: Entry[campaigns.Written]) -> str:
+    table = project.catalog.get(records.Source, entry.body.source).body.name
+    how = {"append": ", adding to any rows there", "replace": ", in place of any table there"}
+    return f"wrote “{table}” to a database as “{entry.body.target}”{how.get(entry.body.existing, '')}"
+
+
 _TELLERS: dict[type[msgspec.Struct], Teller] = {
     Brief: _brief,
     records.Demo: lambda p, e: "started the demo, with generated data",
@@ -152,6 +164,14 @@ _TELLERS: dict[type[msgspec.Struct], Teller] = {
     records.Batch: lambda p, e: f"checked {_batch(p, e.id)}, with the verdict “{e.body.verdict.level}”",
     records.Repeat: lambda p, e: f"loaded {_batch(p, e.body.batch)} again",
     records.DriftReport: lambda p, e: f"built the drift report for {_batch(p, e.body.batch)}",
+    campaigns.Campaign: lambda p, e: (
+        f"made {_campaign(p, e.id)}, with {count(e.body.contacts.rows, 'contact')}"
+    ),
+    campaigns.Outcomes: lambda p, e: (
+        f"loaded outcomes for {count(e.body.matched, 'key')} of {_campaign(p, e.body.campaign)}"
+    ),
+    campaigns.Withdrawal: lambda p, e: f"withdrew {_campaign(p, e.body.campaign)}",
+    campaigns.Written: _written,
     assessments.LearningCurve: lambda p, e: f"worked out the learning curve of {_model(p, e.body.model)}",
     evaluations.FixedDepth: _depth,
     evaluations.RuleScored: lambda p, e: "scored the holdout with the current rule",

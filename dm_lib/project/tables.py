@@ -17,8 +17,10 @@ from dm_lib.core.table import Table, fold
 from dm_lib.ingest.database import read_database
 from dm_lib.ingest.options import ReadOptions
 from dm_lib.ingest.read import Imported, read_file
+from dm_lib.ingest.writeback import Destination, write_database
 from dm_lib.profile.describe import profile
 from dm_lib.profile.summary import Profile
+from dm_lib.store.campaigns import CAMPAIGN, Written
 from dm_lib.store.catalog import Catalog, Entry
 from dm_lib.store.records import Annotations, Profiled, Source
 from dm_lib.store.snapshots import Snapshots
@@ -26,8 +28,11 @@ from dm_lib.store.snapshots import Snapshots
 
 def table_name(path: Path) -> str:
     """A name that SQL takes with no quotes: `Bank list (2).csv.gz` gives `bank_list_2`."""
-    stem = Path(path.stem).stem if path.suffix.lower() in (".gz", ".zip") else path.stem
-    name = re.sub(r"\W+", "_", stem.lower()).strip("_")
+    return sql_name(Path(path.stem).stem if path.suffix.lower() in (".gz", ".zip") else path.stem)
+
+
+def sql_name(text: str) -> str:
+    name = re.sub(r"\W+", "_", text.lower()).strip("_")
     return name if name[:1].isalpha() else f"table_{name}".rstrip("_")
 
 
@@ -87,11 +92,21 @@ class Tables:
         read = partial(read_database, address, table=table, query=query, password=password, progress=progress)
         return self._add(name or table or "query", partial(read, options=options or ReadOptions()))
 
+    def write(self, name: str, to: Destination, progress: Progress = silent) -> int:
+        """Write a table to a database, and count its rows. The password is used, and never stored."""
+        self._catalog.actor.require_analyst("write to a database")
+        source = self.source(name)
+        write_database(self._files.table(source.body.table), self.address(to.address), to, progress)
+        self._catalog.add(Written(source.id, to.table.strip(), to.existing))
+        return source.body.table.rows
+
     def _add(self, name: str, read: Callable[[Path], Imported]) -> Entry[Source]:
         """Keep what `read` makes in the scratch folder that it is given."""
         name = self.spelled(name)
         if (known := self.sources.get(name)) and known.body.build:
             raise UserError(f"“{name}” is built from other tables. Give the import another name.")
+        if known and known.body.report.format == CAMPAIGN:
+            raise UserError(f"“{name}” belongs to a campaign. Give the import another name.")
         with self._files.scratch() as folder:
             imported = read(folder)
             if known and self._unchanged(known.body, imported):

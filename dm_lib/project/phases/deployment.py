@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dm_lib.core.words import count, series
 from dm_lib.project.phases.privacy import private_columns, unquoted_verdict
 from dm_lib.project.project import Project
+from dm_lib.project.sections import campaigns
 from dm_lib.project.sections.review import plans
 from dm_lib.report.monitoring import BatchPoint, history_section
 from dm_lib.report.section import Block, Section, Text
@@ -16,7 +17,7 @@ def chapter(project: Project) -> list[Section]:
     rollout, upkeep, closing = plans(project)
     parts: list[Sequence[Block]] = [
         [_live(project), *rollout.blocks],
-        [*upkeep.blocks, *_batches(project)],
+        [*upkeep.blocks, *_batches(project), *campaigns.overview(project)],
         [_report(project)],
         closing.blocks,
     ]

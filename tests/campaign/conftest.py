@@ -1,0 +1,20 @@
+import shutil
+
+import pytest
+
+from dm_lib.evaluate.economics import Economics
+from dm_lib.project.project import Project
+from tests.support import customers, trained
+
+
+@pytest.fixture(scope="session")
+def deployed(tmp_path_factory):
+    project = trained(tmp_path_factory.mktemp("campaigns") / "shop", customers())
+    project.business.update(economics=Economics(cost=4, value=20, fixed_cost=50))
+    project.deployments.deploy(project.modeling.require_selected())
+    return project.folder
+
+
+@pytest.fixture
+def project(deployed, home):
+    return Project(shutil.copytree(deployed, home / "shop"))
