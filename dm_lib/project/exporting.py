@@ -80,6 +80,8 @@ def export_model(project: Project, request: Request, out: Path, progress: Progre
     )
     if candidate.name != full.name:
         made = replace(made, instead_of=full.label, costs=costs(modeling, full, candidate))
+    elif request.compact:
+        made = replace(made, notes=("The model is compact as it is.", *notes))
     with replacing(out) as draft:
         draft.write_bytes(content)
     return made

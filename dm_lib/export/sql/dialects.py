@@ -96,12 +96,12 @@ class Dialect:
         return self.string(value) if isinstance(value, str) else self.number(float(value))
 
 
-DUCKDB = Dialect("duckdb", "DuckDB", functions.DUCKDB, 2_000_000, string=partial(_spliced, "chr"))
+DUCKDB = Dialect("duckdb", "DuckDB", functions.DUCKDB, 250_000, string=partial(_spliced, "chr"))
 POSTGRES = Dialect(
     "postgres",
     "PostgreSQL",
     functions.POSTGRES,
-    2_000_000,
+    250_000,
     "It needs PostgreSQL 14 or later with a UTF-8 database. Run “SET jit = off” first, or it may take long to start.",
     string=_postgres_string,
     number=partial(_cast, "float8"),
@@ -112,7 +112,7 @@ SQLITE = Dialect(
     "sqlite",
     "SQLite",
     functions.SQLITE,
-    2_000_000,
+    150_000,
     "It needs SQLite 3.35 or later with its mathematical functions, and dates as ISO text.",
     string=partial(_spliced, "char"),
     number=_long,
@@ -120,7 +120,13 @@ SQLITE = Dialect(
     most_columns=2000,
 )
 SPARK = Dialect(
-    "spark", "Spark", functions.SPARK, 2_000_000, "It needs Spark 3.5 or later.", name=_spark_name
+    "spark",
+    "Spark",
+    functions.SPARK,
+    30_000,
+    "It needs Spark 3.5 or later. With many trees, first run “SET spark.sql.codegen.wholeStage = false” and "
+    "“SET spark.sql.codegen.factoryMode = NO_CODEGEN”, since they outgrow a Java method.",
+    name=_spark_name,
 )
 
 # These three could not be measured, so their queries are held to the compact size.

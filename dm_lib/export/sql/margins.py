@@ -17,7 +17,7 @@ from dm_lib.model.families.scaled import Kernel, Layer, Neighbours, Network, Sca
 from dm_lib.model.families.trees import Trees
 from dm_lib.model.predictor import Chained, Mapped, Narrowed, PerClass, Predictor, Weighted
 
-_TERMS_IN_A_SUM = 25
+_TERMS_IN_A_SUM, _CHARACTERS_IN_A_SUM = 25, 20_000
 _STEEPEST = 700.0  # PostgreSQL raises an error when exp() overflows or underflows
 _FAINTEST = -300.0  # for an exponent whose result is multiplied again
 
@@ -195,7 +195,8 @@ class Margins:
 
 
 def _groups(terms: Sequence[str]) -> list[Sequence[str]]:
-    return [terms[start : start + _TERMS_IN_A_SUM] for start in range(0, len(terms), _TERMS_IN_A_SUM)]
+    size = min(_TERMS_IN_A_SUM, 1 + _CHARACTERS_IN_A_SUM * len(terms) // sum(map(len, terms)))
+    return [terms[start : start + size] for start in range(0, len(terms), size)]
 
 
 def _stem(x: Value, word: str) -> str:

@@ -20,6 +20,8 @@ from dm_lib.model.model import Model
 from dm_lib.model.scored import PREDICTION, score_columns
 from dm_lib.model.task import ManyClasses, Regression
 
+_CURLY = str.maketrans("'\"", "’”")
+
 
 @dataclass(frozen=True)
 class Source:
@@ -63,9 +65,9 @@ def to_select(db: Db, model: Model, dialect: Dialect, source: Source) -> str:
 
 def comment(sentences: Sequence[str]) -> str:
     """Lines in which no engine, and no client that splits or expands a script, finds anything to act on."""
-    harmless = (re.sub(r"[;$\\`\"]|/\*|\*/", " ", each).replace("'", "’") for each in sentences)
+    harmless = (re.sub(r"[;$\\`]|/\*|\*/", " ", each).translate(_CURLY) for each in sentences)
     printable = ("".join(char if char.isprintable() else " " for char in each) for each in harmless)
-    return "".join(f"-- {line}\n" for each in printable for line in textwrap.wrap(each, 105))
+    return "".join(f"-- {line}\n" for each in printable for line in textwrap.wrap(each, 88))
 
 
 def _prepare(
@@ -73,7 +75,8 @@ def _prepare(
 ) -> tuple[list[Value], str | None]:
     """The features, and the condition that an eligible row meets."""
     raw = {
-        column.name: read_input(steps, column, source.spellings.get(column.name, {})) for column in model.inputs
+        column.name: read_input(steps, column, source.spellings.get(column.name, {}))
+        for column in model.inputs
     }
     steps.begin("prepared")
     eligible = None

@@ -39,9 +39,10 @@ def verify(db: Db, model: Model, source: Source, sample: Relation) -> Check:
     """Refuses if the query, in DuckDB's dialect, does not give the model's scores."""
     rows, real = trial_rows(db, model, sample)
     query = to_select(db, model, DUCKDB, replace(source, table=rows.sql, keep=()))
-    found = db.arrays(query)[-len(score_columns(model.task)) :]
+    # Fetching arrays would have DuckDB bind the query twice.
+    found = np.array([row[-len(score_columns(model.task)) :] for row in db.rows(query)], float)
     expected = model.score(db, rows)
-    if (worst := difference(np.column_stack(found), expected)) > TOLERANCE:
+    if (worst := difference(found, expected)) > TOLERANCE:
         raise UserError(
             f"The query’s scores differ from the model’s by up to {worst:.2g}, so nothing was written. "
             "Export a portable model file, or choose another model."
