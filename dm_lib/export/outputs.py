@@ -4,11 +4,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 
 from dm_lib.core import sql
 from dm_lib.core.db import Db, connect
+from dm_lib.core.errors import UserError
 from dm_lib.core.table import Column, Relation
 from dm_lib.model.model import Model
 from dm_lib.model.scored import score_columns, with_scores
@@ -16,7 +18,13 @@ from dm_lib.model.scored import score_columns, with_scores
 
 def outputs_for(db: Db, model: Model, rows: Relation) -> pa.Table:
     """The outputs alone, for rows that have been read already."""
-    scores = model.score(db, rows)
+    try:
+        scores = model.score(db, rows)
+    except (duckdb.DataError, duckdb.InvalidInputException, OSError) as error:  # Arrow passes on an OSError
+        cause = str(error).partition("\n")[0]
+        raise UserError(
+            f"The model could not score these rows ({cause}). Check them, and the model."
+        ) from None
     nothing = Relation(f"range({len(scores)})", ())
     return db.arrow(with_scores(db, nothing, model.task, scores, model.population).query)
 

@@ -12,13 +12,9 @@ from dm_lib.export.markup.elements import NoEquivalentError, legible, lines, tag
 from dm_lib.export.markup.expressions import DATA_TYPES, plain, stored, translate
 from dm_lib.export.markup.terms import Names, Scope, Term, holds, typed, when
 from dm_lib.export.outputs import beside_outputs
-from dm_lib.model.families.trees import Trees
 from dm_lib.model.model import Model
-from dm_lib.model.predictor import families
 from dm_lib.model.task import ManyClasses, TwoClasses
 from dm_lib.prepare.recipe import FittedRecipe
-
-MOST_NODES = 5_000_000
 
 _NAMESPACE = "http://www.dmg.org/PMML-4_4"
 _NO_NUMBERS = ("NaN", "INF", "-INF")
@@ -27,7 +23,6 @@ _NO_NUMBERS = ("NaN", "INF", "-INF")
 def to_pmml(model: Model, name: str) -> bytes:
     """The document. What PMML cannot say exactly is refused."""
     with connect() as db, _refusing(f"the model “{name}”", "Choose another model"):
-        _check_size(model)
         kept, added = beside_outputs(db, model, [*(c.name for c in model.inputs), model.task.target])
         fields, target, outputs = (
             dict(zip(model.inputs, kept, strict=False)),
@@ -70,12 +65,6 @@ def _refusing(what: str, remedy: str) -> Iterator[None]:
         raise UserError(
             f"The PMML export is prevented by {what}: it uses {cause}. {remedy}, or export a model file."
         ) from None
-
-
-def _check_size(model: Model) -> None:
-    nodes = sum(each.value.values.size for each in families(model.predictor) if isinstance(each, Trees))
-    if nodes > MOST_NODES:
-        raise NoEquivalentError(f"{nodes:,} tree nodes, and the limit is {MOST_NODES:,}")
 
 
 def _eligible(db: Db, model: Model, inputs: Mapping[str, Term], scope: Scope) -> Term | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -106,14 +107,16 @@ def from_pandas(frame: pd.DataFrame, inputs: Sequence[Column]) -> pa.Table:
 
 
 def as_array(values: Sequence[object] | pd.Series) -> pa.Array:
-    """Values of one type keep it. A mixture becomes text, as in a spreadsheet's column."""
-    try:
-        return pa.array(values, from_pandas=True)
-    except (pa.ArrowException, OverflowError, TypeError):
-        import pandas as pd
+    """Values of one plain type keep it. A mixture becomes text, and so do pandas' periods and intervals."""
+    with suppress(pa.ArrowException, OverflowError, TypeError, UnicodeError):
+        array = pa.array(values, from_pandas=True)
+        if not isinstance(getattr(array.type, "value_type", array.type), pa.ExtensionType | pa.StructType):
+            return array
+    import pandas as pd
 
-        mixed = pd.Series(values, dtype=object)
-        return pa.array(spell(mixed), pa.string(), mask=mixed.isna().to_numpy())
+    mixed = pd.Series(values, dtype=object)
+    texts = [text.encode(errors="replace") for text in spell(mixed)]
+    return pa.array(texts, pa.string(), mask=mixed.isna().to_numpy())
 
 
 def typed_rows(
@@ -145,8 +148,10 @@ def typed_rows(
 
 
 def _cells(db: Db, table: pa.Table, inputs: Sequence[Column], options: ReadOptions) -> Cells:
-    chosen = table.select(places(table.column_names, inputs))
-    db.register("given_rows", chosen.rename_columns([f"p{n}" for n in range(len(inputs))]))
+    chosen = (table.column(place) for place in places(table.column_names, inputs))
+    # DuckDB has no half precision.
+    widened = (column.cast(pa.float64()) if column.type == pa.float16() else column for column in chosen)
+    db.register("given_rows", pa.table({f"p{n}": column for n, column in enumerate(widened)}))
     stored = [kind for _, kind, *_ in db.rows("DESCRIBE given_rows")]
     narrowed = [_narrow(f"p{n}", column.name, stored[n]) for n, column in enumerate(inputs)]
     values = ", ".join(f"{value} AS c{n}" for n, (_, value) in enumerate(narrowed))

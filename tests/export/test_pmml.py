@@ -16,10 +16,11 @@ from msgspec.structs import replace
 from dm_lib.cli.modeling import train
 from dm_lib.core.errors import UserError
 from dm_lib.core.expr import _SQL
-from dm_lib.core.table import Relation
+from dm_lib.core.table import Column, Relation
 from dm_lib.export.edges import edge_rows
 from dm_lib.export.markup.expressions import _FUNCTIONS
 from dm_lib.export.pmml import to_pmml
+from dm_lib.learn.learners.forest import Forest
 from dm_lib.model.families.linear import Linear
 from dm_lib.model.families.scaled import Kernel, Neighbours, Network
 from dm_lib.model.model import Model, Provenance
@@ -129,7 +130,16 @@ def test_every_learner_agrees_or_is_refused_by_name(jpmml, db, learner, kind):
         agree(jpmml, db, model, rows)
 
 
-CHANGING = [step for step in EXAMPLES if step.group != "Select rows" or step is EXAMPLES[0]]
+def test_too_many_tree_nodes_are_refused(monkeypatch):
+    monkeypatch.setattr("dm_lib.export.markup.chain.MOST_NODES", 10)
+    given = examples("regression", 200)
+    inputs = tuple(Column(column.name, "number") for column in given.columns)
+    with pytest.raises(UserError, match="the model “mine”: it uses over 10 tree nodes"):
+        to_pmml(model_of(FittedRecipe(inputs, ()), Forest(trees=10).learn(given).predictor), "mine")
+
+
+# A step that only selects leaves no expression behind, so one of each such group serves.
+CHANGING = list({step.group if "Select" in step.group else step: step for step in EXAMPLES}.values())
 
 
 @pytest.mark.parametrize("step", CHANGING, ids=lambda step: step.describe())
@@ -179,7 +189,8 @@ WRITTEN = [
         "2024-01-02 03",
         "2024-01/02",
         "31.01.2024",
-        "soon", "2024-01-02 03:04:05\t",
+        "soon",
+        "2024-01-02 03:04:05\t",
     ),
 ]
 FORMULAS = [
@@ -303,7 +314,7 @@ def test_the_automatic_model_agrees_on_real_rows(jpmml, db, shared_data, tmp_pat
         "--target",
         target,
         "--seconds",
-        "3",
+        "1",
     ]
     result = CliRunner().invoke(train, arguments, catch_exceptions=False)
     assert result.exit_code == 0

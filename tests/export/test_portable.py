@@ -65,6 +65,8 @@ SPELLINGS = {
     "single precision": NEW.astype({"spend": "float32"}),
     "numbers among text": NEW.assign(spend=[x if n % 2 else str(x) for n, x in enumerate(NEW.spend)]),
     "timestamps": NEW.assign(joined=DAYS),
+    "periods": NEW.assign(joined=DAYS.dt.to_period("D")),
+    "half precision": NEW.astype({"age": "float16"}),
     "dates": NEW.assign(joined=DAYS.dt.date),
     "zoned timestamps": NEW.assign(joined=DAYS.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")),
     "booleans for yes and no": NEW.assign(card=NEW.card == "yes"),
@@ -92,6 +94,12 @@ def test_one_row_is_read_with_the_habits_of_training_and_keeps_its_index(loaded)
     assert loaded.score(row, date_order="mdy").score.item() != pytest.approx(whole.score[row.index].item())
     assert loaded.score(NEW.head(0)).shape == (0, 2)
     assert set(whole.score_note.dropna()) == {"Not eligible: spend > 15"}
+
+
+def test_intervals_and_broken_text_are_levels_like_any_other(loaded):
+    unseen = loaded.score(NEW.assign(region="never seen"))
+    for region in (pd.cut(NEW.spend, 3), pd.Series(["\ud800"] * len(NEW), dtype=object)):
+        assert loaded.score(NEW.assign(region=region)).equals(unseen)
 
 
 def test_an_empty_column_is_missing_values(loaded):
@@ -180,6 +188,8 @@ def test_so_is_an_unsound_expression_and_text_in_one_stays_text(loaded):
     for expr in (doubling, Ref('spend" + "age'), call("add", Ref("spend"))):
         with pytest.raises(dm_lib.UserError, match="damaged"):
             load(expr)
+    with pytest.raises(dm_lib.UserError, match="could not score"):
+        load(Ref("region")).score(NEW)
     assert load(call("length", Const("') + ('"))).score(NEW).score.nunique() == 1
 
 

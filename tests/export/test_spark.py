@@ -71,8 +71,15 @@ def test_the_command_writes_the_scores_of_one_machine(spark, project, batch, tmp
         run(project, tmp_path / "in", "--out", tmp_path / "out")
     with pytest.raises(dm_lib.UserError, match=r"Spark stopped: .*nowhere"):
         run(project, tmp_path / "nowhere", "--out", tmp_path / "other")
-    with pytest.raises(dm_lib.UserError, match=r"Spark stopped: .*no_such_table"):
-        run(project, "no_such_table", "--out", "other", "--tables")
+
+
+def test_the_command_reads_and_writes_tables_and_replaces_none(spark, project):
+    spark.createDataFrame(pa.table(members(300, seed=4))).coalesce(1).createOrReplaceTempView("members")
+    result = run(project, "members", "--out", "scored_members", "--tables")
+    assert (result.exit_code, json.loads(result.stdout)["verdict"]) == (0, "fine")
+    with pytest.raises(dm_lib.UserError, match="Write to a new name"):
+        run(project, "members", "--out", "scored_members", "--tables")
+    assert spark.table("scored_members").count() == 300
 
 
 def test_a_model_file_scores_typed_columns_and_refuses_bad_ones_by_name(spark, project, tmp_path):

@@ -32,6 +32,8 @@ from dm_lib.model.families.scaled import Kernel, Neighbours, Network
 from dm_lib.model.families.trees import Trees
 from dm_lib.model.predictor import Chained, Mapped, Narrowed, PerClass, Predictor, Weighted
 
+MOST_NODES = 12_000_000
+
 _BOUND = float(bounded(np.array(np.inf)))
 _UNSUITED = {Network: "a neural network", Kernel: "a kernel model", Neighbours: "nearest neighbours"}
 
@@ -63,7 +65,7 @@ def table(
 class Chain:
     def __init__(self, names: Names, spare: Term) -> None:
         """A model that needs no field reads `spare`, since PMML has each read one."""
-        self._names, self._spare = names, spare
+        self._names, self._spare, self._nodes = names, spare, 0
         self.models: list[str] = []
 
     def margins(self, predictor: Predictor, features: Terms) -> list[Term]:
@@ -95,11 +97,7 @@ class Chain:
             case Additive():
                 return [self._additive(predictor, features)]
             case Trees():
-                each_tree, outputs = predictor.trees, (*predictor.value.shape, 1)[1]
-                return [
-                    self._trees([partial(trees.binary, t, n) for t in each_tree], features)
-                    for n in range(outputs)
-                ]
+                return self._ensembles(predictor, features)
             case Multiway(root):
                 return [
                     self._trees([partial(trees.multiway, root, n)], features) for n in range(len(root.value))
@@ -140,6 +138,14 @@ class Chain:
         points = (trees.characteristic(each, lambda place: scope.name(features[place])) for each in bands)
         body = tag("Characteristics", lines(*points))
         return self._add("Scorecard", scope, body, initialScore=additive.intercept, useReasonCodes=False)
+
+    def _ensembles(self, whole: Trees, features: Terms) -> list[Term]:
+        parted = [trees.per_output(tree) for tree in whole.trees]
+        self._nodes += sum(trees.size(tree) for each in parted for tree in each)
+        if self._nodes > MOST_NODES:
+            raise NoEquivalentError(f"over {MOST_NODES:,} tree nodes, which is the limit")
+        writers = ([partial(trees.binary, tree) for tree in each] for each in zip(*parted, strict=True))
+        return [self._trees(each, features) for each in writers]
 
     def _trees(self, writers: Sequence[Callable[[trees.Field], str]], features: Terms) -> Term:
         scope = Scope(self._names)

@@ -6,6 +6,8 @@ A predicate on a missing value does not hold, and the last child of every node t
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
+import numpy as np
+
 from dm_lib.export.markup.elements import tag
 from dm_lib.model.families.linear import Steps
 from dm_lib.model.families.rules import Condition, Node, RuleList
@@ -17,10 +19,30 @@ Field = Callable[[int], str]
 TRUE = tag("True")
 
 
-def binary(tree: Tree, output: int, field: Field) -> str:
-    """The side that gaps take comes last."""
-    feature, threshold, null_left, left, right = (array.tolist() for array in tree[:-1])
-    value = tree.value.reshape(len(left), -1)[:, output].tolist()
+def per_output(tree: Tree) -> list[Tree]:
+    """A tree for each output, with a leaf for any branch that gives one value. Most rule out most classes."""
+    own, value = np.arange(len(tree.left), dtype=np.uint32), tree.value.reshape(len(tree.left), -1).copy()
+    flat = np.repeat((tree.left == own)[:, None], value.shape[1], axis=1)
+    levels, reached = [], own[:1]
+    while len(splits := reached[tree.left[reached] != reached]):
+        levels.append(splits)
+        reached = np.concatenate([tree.left[splits], tree.right[splits]])
+    for splits in reversed(levels):
+        left, right = tree.left[splits], tree.right[splits]
+        flat[splits], value[splits] = flat[left] & flat[right] & (value[left] == value[right]), value[left]
+    return [
+        tree._replace(left=np.where(ends, own, tree.left), value=values)
+        for ends, values in zip(flat.T, value.T, strict=True)
+    ]
+
+
+def size(tree: Tree) -> int:
+    return 1 + 2 * int((tree.left != np.arange(len(tree.left))).sum())
+
+
+def binary(tree: Tree, field: Field) -> str:
+    """Of one output. The side that gaps take comes last."""
+    feature, threshold, null_left, left, right, value = (array.tolist() for array in tree)
     pieces: list[str] = []
     waiting: list[tuple[int, str] | None] = [(0, TRUE)]
     while waiting:
