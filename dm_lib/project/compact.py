@@ -7,6 +7,7 @@ from dm_lib.core.progress import Progress, silent
 from dm_lib.evaluate.leaderboard import on_shared_rows, placings
 from dm_lib.evaluate.measures import MEASURES
 from dm_lib.evaluate.summary import estimate
+from dm_lib.export.portable import holds_rows
 from dm_lib.export.sql.dialects import COMPACT_TERMS
 from dm_lib.export.sql.limits import is_compact
 from dm_lib.learn.learners.boosting import Boosting
@@ -18,14 +19,18 @@ _MOST_LEAVES, _FEWEST_TREES = 16, 100
 
 
 def compact_model(modeling: Modeling, full: Candidate, progress: Progress = silent) -> Candidate:
-    """The best compact model on the same recipe and folds, after training one more. The selection stays."""
+    """The best compact model on the same recipe and folds, after training one more. The selection stays.
+
+    One that holds training rows is never chosen for the user.
+    """
     if is_compact(modeling.model(full).predictor):
         return full
     learner = _small_boosting(full)
 
     def peers() -> list[Candidate]:
         alike = (each for each in modeling.rivals(full) if each.recipe.steps == full.recipe.steps)
-        return [each for each in alike if is_compact(modeling.model(each).predictor)]
+        models = ((each, modeling.model(each)) for each in alike)
+        return [each for each, model in models if is_compact(model.predictor) and not holds_rows(model)]
 
     tried = any(_unbounded(each.result.learner) == _unbounded(learner) for each in peers())
     if not (tried or modeling.stale(full)):

@@ -20,8 +20,6 @@ from dm_lib.model.model import Model
 from dm_lib.model.scored import PREDICTION, score_columns
 from dm_lib.model.task import ManyClasses, Regression
 
-_CURLY = str.maketrans("'\"", "’”")
-
 
 @dataclass(frozen=True)
 class Source:
@@ -65,7 +63,8 @@ def to_select(db: Db, model: Model, dialect: Dialect, source: Source) -> str:
 
 def comment(sentences: Sequence[str]) -> str:
     """Lines in which no engine, and no client that splits or expands a script, finds anything to act on."""
-    harmless = (re.sub(r"[;$\\`]|/\*|\*/", " ", each).translate(_CURLY) for each in sentences)
+    curled = (re.sub(r"(['\"])(.*?)\1", r"“\2”", each).replace("'", "’") for each in sentences)
+    harmless = (re.sub(r'[;$\\`"]|/\*|\*/', " ", each) for each in curled)
     printable = ("".join(char if char.isprintable() else " " for char in each) for each in harmless)
     return "".join(f"-- {line}\n" for each in printable for line in textwrap.wrap(each, 88))
 

@@ -21,6 +21,7 @@ _DEEPEST = 4  # SQL Server nests ten CASEs, and SQLite's parser holds a hundred 
 _KEYS_IN_A_ROW = 50
 _FAN = 12
 _MOST_REPLACED = 200
+_LAST_PIECE = 100
 _TESTS = ("equals", "less", "at_most", "and", "or", "not", "is_null", "contains", "starts_with")
 _GIVES: dict[str, Kind] = {
     **dict.fromkeys(_TESTS, "truth"),
@@ -241,8 +242,9 @@ class Translator:
         function, (text, second, _) = expr.function, args
         fixed = [arg.value if isinstance(arg, Const) else None for arg in expr.args[1:]]
         counts = fixed[function == "piece" :]
-        if not fixed[0] or not all(
-            isinstance(n, int | float) and 1 <= n < 1e9 and n % 1 == 0 for n in counts
+        most = _LAST_PIECE if function == "piece" else 1e9
+        if not (
+            fixed[0] and all(isinstance(n, int | float) and 1 <= n <= most and n % 1 == 0 for n in counts)
         ):
             return self._apply(f"{function} at", args, "text")
         places = [Value(f"{n:.0f}", "number") for n in counts]
