@@ -19,7 +19,7 @@ CHECKS = (
     ("ruff", "format", "--check"),
     ("mypy",),
     ("lint-imports",),
-    ("pytest", "--numprocesses=2", "--dist=loadfile"),
+    ("pytest", "--numprocesses=2", "--dist=loadgroup"),
 )
 
 

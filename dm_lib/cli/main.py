@@ -6,7 +6,22 @@ import sys
 import click
 
 from dm_lib import __version__
-from dm_lib.cli import access, app, data, deployment, lift, modeling, preparation, registry, report, review
+from dm_lib.cli import (
+    access,
+    app,
+    campaigns,
+    data,
+    deployment,
+    export,
+    lift,
+    modeling,
+    preparation,
+    registry,
+    report,
+    review,
+    serve,
+    spark,
+)
 from dm_lib.cli.terminal import say
 from dm_lib.core.errors import explain
 
@@ -28,6 +43,7 @@ for command in (
     report.report,
     *(review.review, review.history),
     *(registry.deploy, registry.registry, deployment.score, deployment.monitor),
+    *(campaigns.campaign, campaigns.write, export.export, serve.serve, spark.spark),
 ):
     dm.add_command(command)
 

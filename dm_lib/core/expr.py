@@ -58,13 +58,14 @@ _SQL = {
     "hour": "hour({0})::DOUBLE",
     "number": "TRY_CAST({0} AS DOUBLE)",  # from text or a truth value
     "timestamp": "TRY_CAST({0} AS TIMESTAMP)",  # from ISO text
-    "text": r"regexp_replace(({0})::VARCHAR, '\.0$| 00:00:00$', '')",  # 3 and not 3.0
+    "text": r"regexp_replace(({0})::VARCHAR, '^-(0)\.0$|\.0$| 00:00:00$', '\1')",  # 3 and not 3.0
 }
 # Trimming looks up every character's Unicode class, which unpadded ASCII can be spared.
 _QUICK_TIDY = (
     "lower(CASE WHEN strlen({0}) = length({0}) AND NOT starts_with({0}, ' ') AND NOT ends_with({0}, ' ') "
     "THEN {0} ELSE trim({0}) END)"
 )
+_MANY = 100  # keys, from which a lookup is worth a quicker form
 
 
 class Ref(Struct, frozen=True, tag="column"):
@@ -182,13 +183,23 @@ def reads(expr: Expr) -> frozenset[str]:
 
 def _position(keys: Sequence[str | float], value: str) -> str:
     """Where the value is among the keys. A CASE would try them one by one."""
-    # DuckDB hashes a constant list anew for each block of rows, but an enum only once.
-    if len(set(keys)) == len(keys) > 100 and all(isinstance(key, str) and "\0" not in key for key in keys):
-        return f"enum_code(TRY_CAST({value} AS ENUM({', '.join(map(sql.literal, keys))})))::INTEGER + 1"
-    return f"list_position({_list(keys)}, {value})"
+    if len(keys) <= _MANY or not (
+        len(set(keys)) == len(keys) and all(isinstance(k, str) and "\0" not in k for k in keys)
+    ):
+        return f"list_position({_list(keys)}, {value})"
+    # A list is searched key by key, and an enum by hash. But each failed cast spells out the whole enum, a
+    # thousand times slower, so a bit for each key's hash turns nearly all other values away first.
+    enum, bits = f"ENUM({', '.join(map(sql.literal, keys))})", 256 * len(keys)
+    hashes = f"list_transform(enum_range(NULL::{enum}), lambda key: (hash(key) % {bits})::INTEGER)"
+    likely = f"get_bit(list_aggregate({hashes}, 'bitstring_agg', 0, {bits}), (hash({value}) % {bits})::INTEGER) = 1"
+    return f"CASE WHEN {likely} THEN enum_code(TRY_CAST({value} AS {enum}))::INTEGER + 1 END"
 
 
 def _list(values: Sequence[str | float]) -> str:
+    if len(values) > _MANY and all(isinstance(value, float) for value in values):
+        return (
+            f"('{list(map(float, values))}'::DOUBLE[])"  # one literal is far quicker to plan than thousands
+        )
     return f"[{', '.join(map(sql.literal, values))}]"
 
 

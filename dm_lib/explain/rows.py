@@ -62,7 +62,7 @@ class Swaps:
         origins, inputs = list(model.recipe.origins.values()), tuple(name for name, _ in changes)
         own = {name: np.array([name in behind for behind in origins]) for name in set(inputs)}
         moved = np.array([own[name] for name in inputs])
-        tangled = moved[:, [len(behind) > 1 for behind in origins]].any(axis=1)
+        tangled = np.asarray(moved[:, [len(behind) > 1 for behind in origins]].any(axis=1))
         return cls(model, inputs, Rows.typed(db, model, [dict([each]) for each in changes]), moved, tangled)
 
     def margins(self, db: Db, rows: Rows) -> Iterator[np.ndarray]:

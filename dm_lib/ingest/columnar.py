@@ -15,7 +15,7 @@ def parquet_cells(path: Path, options: ReadOptions, most_rows: int | None) -> Ce
         described = db.rows(f"DESCRIBE FROM {parquet(path)}")
         rows = db.value(f"SELECT count(*) FROM {parquet(path)}")
     check_width(len(described))
-    narrowed = [_narrow(f"p{index}", name, stored) for index, (name, stored, *_) in enumerate(described)]
+    narrowed = [plain_field(f"p{index}", name, stored) for index, (name, stored, *_) in enumerate(described)]
     values = ", ".join(f"{value} AS c{index}" for index, (_, value) in enumerate(narrowed))
     aliases = ", ".join(f"p{index}" for index in range(len(narrowed)))
     limit = f"LIMIT {most_rows}" if most_rows else ""
@@ -30,7 +30,7 @@ def parquet_cells(path: Path, options: ReadOptions, most_rows: int | None) -> Ce
     )
 
 
-def _narrow(cell: str, name: str, stored: str) -> tuple[Field, str]:
+def plain_field(cell: str, name: str, stored: str) -> tuple[Field, str]:
     """The field for a column of this DuckDB type, and its values."""
     if re.search(r"\]$|^(STRUCT|MAP|UNION)", stored):
         return Field(name, "text"), f"to_json({cell})::VARCHAR"

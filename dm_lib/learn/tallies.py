@@ -94,4 +94,4 @@ def _logarithm(p: np.ndarray, chi_square: np.ndarray, freedom: np.ndarray) -> np
 
     half = np.maximum(chi_square / 2, 1)
     tail = (freedom / 2 - 1) * np.log(half) - half - gammaln(freedom / 2)
-    return np.where(p > _TINY, np.log(np.maximum(p, _TINY)), tail)
+    return np.asarray(np.where(p > _TINY, np.log(np.maximum(p, _TINY)), tail))

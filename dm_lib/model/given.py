@@ -17,7 +17,7 @@ from dm_lib.core.table import Column, ColumnType, Relation, fold
 from dm_lib.core.words import count, listing
 from dm_lib.ingest import spellings
 from dm_lib.ingest.cells import Cells, Field
-from dm_lib.ingest.columnar import _narrow
+from dm_lib.ingest.columnar import plain_field
 from dm_lib.ingest.options import ColumnReading, ReadOptions
 from dm_lib.ingest.plan import Plan, Planner, as_text
 from dm_lib.ingest.survey import Survey
@@ -153,7 +153,7 @@ def _cells(db: Db, table: pa.Table, inputs: Sequence[Column], options: ReadOptio
     widened = (column.cast(pa.float64()) if column.type == pa.float16() else column for column in chosen)
     db.register("given_rows", pa.table({f"p{n}": column for n, column in enumerate(widened)}))
     stored = [kind for _, kind, *_ in db.rows("DESCRIBE given_rows")]
-    narrowed = [_narrow(f"p{n}", column.name, stored[n]) for n, column in enumerate(inputs)]
+    narrowed = [plain_field(f"p{n}", column.name, stored[n]) for n, column in enumerate(inputs)]
     values = ", ".join(f"{value} AS c{n}" for n, (_, value) in enumerate(narrowed))
     fields = tuple(field for field, _ in narrowed)
     source = f"(SELECT {values} FROM given_rows)"

@@ -55,6 +55,11 @@ class Reference(Struct, frozen=True, kw_only=True):
     score: ColumnReference
     dates: tuple[str, ...] = ()
 
+    @property
+    def levels(self) -> dict[str, tuple[str, ...]]:
+        """Every known level of each column."""
+        return {column.name: (*column.levels, *column.rare_levels) for column in self.columns}
+
     def column(self, name: str) -> ColumnReference:
         """An input, or the score if `name` is `SCORE_COLUMN`."""
         return next(column for column in (*self.columns, self.score) if column.name == name)

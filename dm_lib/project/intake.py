@@ -15,17 +15,15 @@ from dm_lib.core.db import Db
 from dm_lib.core.errors import UserError, unknown
 from dm_lib.core.progress import Progress
 from dm_lib.core.table import Column, Relation, Table, fold
-from dm_lib.core.words import count, listing
+from dm_lib.core.words import listing
 from dm_lib.ingest.database import read_database
 from dm_lib.ingest.options import ColumnReading, ReadOptions
 from dm_lib.ingest.read import Imported, read_file
+from dm_lib.model.given import MOST_UNREADABLE, misfit_remark
 from dm_lib.prepare.dataset import in_order
 from dm_lib.prepare.replay import Lineage, Link, regroups, replay
 from dm_lib.project.tables import Tables
 from dm_lib.store.records import Source
-
-MOST_UNREADABLE = 0.05
-"""A column no longer parses when this share of its values fails, beyond the share that did in training."""
 
 _WORTH_A_REMARK = ("ambiguous-dates", "ambiguous-decimal", "closing-rows", "malformed-rows", "other-sheets")
 
@@ -196,8 +194,7 @@ def _legibility(
                 continue
             before, trained_on = readings.get(name, (ColumnReading(name, column.type), 1))
             unreadable[name] = max(0, column.misfits - round(before.misfits / trained_on * report.rows))
-            values = f"{count(column.misfits, 'value')} that cannot be read as {column.type}s"
-            remarks.append(f"“{column.name}” has {values}, such as {listing(column.examples, most=3)}.")
+            remarks.append(misfit_remark(column))
             if unreadable[name] > MOST_UNREADABLE * report.rows:
                 refusal = refusal or UserError(f"{remarks.pop()} Correct the file.")
     return unreadable, remarks, refusal

@@ -139,7 +139,7 @@ class Monitoring:
 
         progress(0.65, "Measuring drift")
         inputs = watched(rows, model.recipe.inputs, candidate.recipe.ignores_case, (ROW,))
-        drift = measure(db, self._deployments.reference(live.body), inputs, scores, _score_title(model.task))
+        drift = measure(db, self._deployments.reference(live.body), inputs, scores, score_title(model.task))
         verdict = judge(drift, delivered, {n: intake.unreadable.get(fold(n), 0) for n in inputs.names})
         if intake.refusal and verdict.level != "fix the feed":
             verdict = Verdict("fix the feed", str(intake.refusal))
@@ -237,7 +237,7 @@ def _unchecked_remark(task: Task, rows: Relation) -> list[str]:
     )
 
 
-def _score_title(task: Task) -> str:
+def score_title(task: Task) -> str:
     if isinstance(task, ManyClasses):
         return f"Score for {task.positive}"
     return "" if task.classes else "Prediction"

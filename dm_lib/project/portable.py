@@ -9,8 +9,7 @@ from dm_lib.project.project import Project
 def habits_of(project: Project, candidate: Candidate) -> Habits:
     """How the model's training table spelled its values."""
     readings = list(project.scoring.schema(candidate).readings.values())
-    columns = project.modeling.reference(candidate).columns
-    return Habits.of(readings, {column.name: (*column.levels, *column.rare_levels) for column in columns})
+    return Habits.of(readings, project.modeling.reference(candidate).levels)
 
 
 def model_file(project: Project, candidate: Candidate) -> bytes:

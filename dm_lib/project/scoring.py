@@ -11,10 +11,10 @@ from dm_lib.core.progress import Progress, part, silent
 from dm_lib.core.table import Relation, Table
 from dm_lib.evaluate.policy import Policy
 from dm_lib.learn.split import row_weight
+from dm_lib.model.codes import respelled, respellings
 from dm_lib.model.scored import ineligible_remark
 from dm_lib.monitor.drift import measure
 from dm_lib.monitor.novelty import Novelty, novelties, novelty_remarks
-from dm_lib.monitor.respell import respelled, respellings
 from dm_lib.monitor.verdict import broken_columns
 from dm_lib.monitor.watching import watched
 from dm_lib.prepare.population import eligible
@@ -140,7 +140,7 @@ class Scoring:
             self.schema(candidate), also=(policy.value_column,) if policy and policy.value_column else ()
         )
         intake = take_in(db, schema, delivery, folder, self._tables, progress)
-        if not (changes := respellings(db, self._modeling.reference(candidate), intake.rows)):
+        if not (changes := respellings(db, self._modeling.reference(candidate).levels, intake.rows)):
             return intake
         path = folder / "respelled.parquet"
         rows = Table.write(db, respelled(intake.rows, changes), path, intake.rows.columns)

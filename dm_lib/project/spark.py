@@ -14,7 +14,7 @@ from dm_lib.model.given import misfit_remark
 from dm_lib.monitor.drift import Counts, Drift, compare
 from dm_lib.monitor.parts import count_part
 from dm_lib.monitor.verdict import Verdict, judge
-from dm_lib.project.monitoring import _score_title
+from dm_lib.project.monitoring import score_title
 from dm_lib.project.portable import habits_of
 from dm_lib.project.project import Project
 
@@ -55,7 +55,7 @@ def check(
         return SparkBatch(candidate.name, surveyed.rows, job.scored(), remarks)
     if not surveyed.rows:
         raise UserError("The batch has no rows. Give one that has some.")
-    drift = compare(reference, reduce(Counts.__add__, surveyed.found), _score_title(model.task))
+    drift = compare(reference, reduce(Counts.__add__, surveyed.found), score_title(model.task))
     watched = {column.name for column in model.recipe.inputs}
     unreadable = {c.name: habits.surplus(c, surveyed.rows) for c in surveyed.readings if c.name in watched}
     return SparkBatch(

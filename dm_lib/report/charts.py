@@ -26,7 +26,7 @@ TALL = 380
 ROW_HEIGHT = 22
 
 
-def _chart(
+def marks(
     mark: Any, fields: str, rows: Iterable[Sequence[object]], height: int = HEIGHT, **look: Any
 ) -> alt.Chart:
     # Altair takes seconds to check rows against its schema, unless they come as a plain dictionary.
@@ -47,11 +47,11 @@ def _lookup(labels: Sequence[str]) -> str:
     return f"{json.dumps([printable(label) for label in labels])}[datum.value]"
 
 
-def _amounts(share: bool) -> alt.Axis:
+def amounts_axis(share: bool) -> alt.Axis:
     return alt.Axis(format="~%" if share else ",~r", tickCount=6)
 
 
-def _tips(**titles: str) -> list[alt.Tooltip]:
+def tips(**titles: str) -> list[alt.Tooltip]:
     """A field whose name starts with `label` is text, and any other is a number."""
     return [
         alt.Tooltip(f"{field}:N", title=title)
@@ -73,12 +73,12 @@ def histogram(found: Histogram, title: str, *, dates: bool = False) -> alt.Chart
         grid=False, tickCount=10, tickMinStep=second - first, format="d" if years else alt.Undefined
     )
     x = alt.X("low:Q", title=title, scale=alt.Scale(zero=False, nice=False), axis=ticks)
-    return _chart("rect", "low high rows label", rows, xOffset=0.5, x2Offset=-0.5).encode(
-        x=_time("low", title) if dates else x,
+    return marks("rect", "low high rows label", rows, xOffset=0.5, x2Offset=-0.5).encode(
+        x=time_axis("low", title) if dates else x,
         x2="high:Q",
-        y=alt.Y("rows:Q", title="Rows", axis=_amounts(share=False)),
+        y=alt.Y("rows:Q", title="Rows", axis=amounts_axis(share=False)),
         y2=alt.datum(0),
-        tooltip=_tips(label="Values", rows="Rows"),
+        tooltip=tips(label="Values", rows="Rows"),
     )
 
 
@@ -93,10 +93,10 @@ def bars(
 ) -> alt.Chart:
     field = "share" if share else "value"
     rows = [(i, *item) for i, item in enumerate(items)]
-    return _chart("bar", f"place label {field}", rows, _height(rows)).encode(
+    return marks("bar", f"place label {field}", rows, _height(rows)).encode(
         y=alt.Y("place:O", title=title, axis=_names([label for label, _ in items])),
-        x=alt.X(f"{field}:Q", title=measure, axis=_amounts(share)),
-        tooltip=_tips(label="Name", **{field: field.capitalize()}),
+        x=alt.X(f"{field}:Q", title=measure, axis=amounts_axis(share)),
+        tooltip=tips(label="Name", **{field: field.capitalize()}),
     )
 
 
@@ -105,11 +105,11 @@ def pie(items: Sequence[tuple[str, int]], title: str) -> alt.Chart:
     names = _lookup([f"{label} ({percent(n / total)})" for label, n in items])
     legend = alt.Legend(labelExpr=names, labelLimit=260, titleLimit=260)
     rows = [(i, label, n, n / total) for i, (label, n) in enumerate(items)]
-    return _chart("arc", "place label rows share", rows, innerRadius=60, padAngle=0.01).encode(
+    return marks("arc", "place label rows share", rows, innerRadius=60, padAngle=0.01).encode(
         theta="rows:Q",
         order="place:Q",
         color=alt.Color("place:N", title=title, scale=alt.Scale(range=palette.SERIES), legend=legend),
-        tooltip=_tips(label="Value", rows="Rows", share="Share"),
+        tooltip=tips(label="Value", rows="Rows", share="Share"),
     )
 
 
@@ -118,10 +118,10 @@ def boxes(found: Boxes) -> alt.LayerChart:
 
     def part(mark: str, start: str, **look: Any) -> alt.Chart:
         fields = "place label rows low lower median upper high beyond"
-        return _chart(mark, fields, rows, max(80, 30 * len(rows)), **look).encode(
+        return marks(mark, fields, rows, max(80, 30 * len(rows)), **look).encode(
             x=alt.X(f"{start}:Q", title=found.column, scale=alt.Scale(zero=False)),
             y=alt.Y("place:O", title=found.group or None, axis=_names([box.label for box in found.boxes])),
-            tooltip=_tips(
+            tooltip=tips(
                 label="Group", rows="Rows", lower="Lower quartile", median="Median", upper="Upper quartile"
             ),
         )
@@ -136,18 +136,18 @@ def cloud(found: Cloud) -> alt.Chart:
     free = alt.Scale(zero=False)
     x, y = alt.X("x:Q", title=found.x, scale=free), alt.Y("y:Q", title=found.y, scale=free)
     if not found.cells:
-        dots = _chart("circle", "x y", found.points, TALL, opacity=0.55)
-        return dots.encode(x=x, y=y, tooltip=_tips(x="Across", y="Up"))
+        dots = marks("circle", "x y", found.points, TALL, opacity=0.55)
+        return dots.encode(x=x, y=y, tooltip=tips(x="Across", y="Up"))
     shade = alt.Scale(
         type="log", range=[_tint(palette.MAIN, 0.12), _tint(palette.MAIN, 1)], interpolate="rgb"
     )
-    return _chart("rect", "x x2 y y2 rows", found.cells, TALL).encode(
+    return marks("rect", "x x2 y y2 rows", found.cells, TALL).encode(
         x=x,
         x2="x2:Q",
         y=y,
         y2="y2:Q",
         color=alt.Color("rows:Q", title="Rows", scale=shade),
-        tooltip=_tips(x="Across from", y="Up from", rows="Rows"),
+        tooltip=tips(x="Across from", y="Up from", rows="Rows"),
     )
 
 
@@ -160,10 +160,10 @@ def series(found: Series) -> alt.Chart:
     ]
     dots = alt.OverlayMarkDef(color=palette.MAIN, size=30 if len(rows) <= 120 else 6, aria=False)
     scale = alt.Scale(zero=found.measure.style != "number")
-    return _chart("line", f"time label rows {field}", rows, point=dots).encode(
-        x=_time("time", found.column),
-        y=alt.Y(f"{field}:Q", title=found.measure.title, axis=_amounts(share), scale=scale),
-        tooltip=_tips(label="Period", rows="Rows", **{field: field.capitalize()}),
+    return marks("line", f"time label rows {field}", rows, point=dots).encode(
+        x=time_axis("time", found.column),
+        y=alt.Y(f"{field}:Q", title=found.measure.title, axis=amounts_axis(share), scale=scale),
+        tooltip=tips(label="Period", rows="Rows", **{field: field.capitalize()}),
     )
 
 
@@ -177,7 +177,7 @@ def patterns(found: Patterns) -> alt.Chart:
     sizes = [f"{n:,}" for _, n in found.patterns]
     return _tiles("x y state label rows", rows, found.columns, sizes, "Rows").encode(
         color=alt.Color("state:N", title=None, scale=colours),
-        tooltip=_tips(label="Column", rows="Rows with this pattern"),
+        tooltip=tips(label="Column", rows="Rows with this pattern"),
     )
 
 
@@ -198,14 +198,14 @@ def matrix(found: Matrix) -> alt.Chart:
     colours = alt.Scale(domain=[-1, -1e-6, 0, 1], range=tints, interpolate="rgb")
     return _tiles("x y value label label2", rows, found.columns, found.columns, "Column").encode(
         color=alt.Color("value:Q", title="Strength", scale=colours),
-        tooltip=_tips(label="Columns", value="Strength", label2="Measure"),
+        tooltip=tips(label="Columns", value="Strength", label2="Measure"),
     )
 
 
 def rates(bins: Sequence[Bin], title: str, measure: str, mean: float, *, share: bool) -> alt.LayerChart:
     """The target's mean in each bin, against a line at its overall mean."""
     each = bars([(b.label, b.rate) for b in bins], title, measure, share=share)
-    line = _chart("rule", "mean", [[mean]], _height(bins), color=palette.CONTRAST, size=2, strokeDash=[5, 3])
+    line = marks("rule", "mean", [[mean]], _height(bins), color=palette.CONTRAST, size=2, strokeDash=[5, 3])
     return alt.LayerChart(layer=[each, line.encode(x="mean:Q")])
 
 
@@ -215,18 +215,20 @@ def mixes(bins: Sequence[Bin], title: str, target: str, classes: Sequence[str]) 
     rows = [
         (k, n, b.label, classes[k], share) for n, b in enumerate(bins) for k, share in enumerate(b.shares)
     ]
-    tips = _tips(label="Values", label2="Class", share="Share")
+    shown = tips(label="Values", label2="Class", share="Share")
     if len(classes) > len(palette.SERIES):
         shade = alt.Scale(range=[_tint(palette.MAIN, 0.03), _tint(palette.MAIN, 1)], interpolate="rgb")
         colour = alt.Color("share:Q", title="Share", scale=shade, legend=alt.Legend(format="%"))
-        return _tiles(fields, rows, classes, labels, title, target).encode(color=colour, tooltip=tips)
+        return _tiles(fields, rows, classes, labels, title, target).encode(color=colour, tooltip=shown)
     legend = alt.Legend(labelExpr=_lookup(classes), labelLimit=200)
-    return _chart("bar", fields, rows, max(_height(bins), _height(classes))).encode(
-        x=alt.X("share:Q", title="Share of rows", axis=_amounts(share=True), scale=alt.Scale(domain=[0, 1])),
+    return marks("bar", fields, rows, max(_height(bins), _height(classes))).encode(
+        x=alt.X(
+            "share:Q", title="Share of rows", axis=amounts_axis(share=True), scale=alt.Scale(domain=[0, 1])
+        ),
         y=alt.Y("y:O", title=title, axis=_names(labels)),
         order="x:Q",
         color=alt.Color("x:N", title=target, scale=alt.Scale(range=palette.SERIES), legend=legend),
-        tooltip=tips,
+        tooltip=shown,
     )
 
 
@@ -239,7 +241,7 @@ def _tiles(
     foot: str = "Column",
 ) -> alt.Chart:
     gaps = alt.Scale(paddingInner=0.08)
-    return _chart("rect", fields, rows, _height(down)).encode(
+    return marks("rect", fields, rows, _height(down)).encode(
         x=alt.X("x:O", title=foot, scale=gaps, axis=_names(across, labelAngle=-45)),
         y=alt.Y("y:O", title=title, scale=gaps, axis=_names(down)),
     )
@@ -249,7 +251,7 @@ def _height(rows: Sized) -> int:
     return max(60, ROW_HEIGHT * len(rows))
 
 
-def _time(field: str, title: str) -> alt.X:
+def time_axis(field: str, title: str) -> alt.X:
     return alt.X(
         f"{field}:T", title=title, scale=alt.Scale(type="utc"), axis=alt.Axis(grid=False, tickCount=6)
     )

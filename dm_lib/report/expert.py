@@ -76,7 +76,8 @@ def _numbers(
         by_class = zip(
             task.classes, rule.belief, rule.disbelief, rule.else_belief, rule.else_disbelief, strict=True
         )
-        for numbers in [each for each in by_class if any(each[1:])] or [(None,) * 5]:
+        spoken: list[tuple[object, ...]] = [each for each in by_class if any(each[1:])]
+        for numbers in spoken or [(None,) * 5]:
             yield predicates[rule.feature], *shares, *numbers
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -73,7 +74,7 @@ def dependence_chart(found: Dependence, subject: Subject) -> Chart:
     caption = "The average score if every row had this value, and kept its others."
     missing = float(subject.of(found.when_missing))
     if spread.ordered and len(scores) > 2:
-        chart = explain_charts.curve(found, scores, subject.title, share=share)
+        chart: Any = explain_charts.curve(found, scores, subject.title, share=share)
         caption += " Grey bars show where the rows are."
         if spread.gaps:
             caption += f" Where it is missing ({percent(spread.gaps)} of rows): {subject.spell(missing)}."

@@ -10,7 +10,7 @@ import numpy as np
 from dm_lib.explain.background import position, spelled
 from dm_lib.explain.dependence import Dependence
 from dm_lib.report import palette
-from dm_lib.report.charts import _amounts, _chart, _time, _tips, bars
+from dm_lib.report.charts import amounts_axis, bars, marks, time_axis, tips
 
 _BANDS = 30
 _BARS_HEIGHT = 0.25  # of the chart's
@@ -24,23 +24,23 @@ def curve(found: Dependence, scores: Sequence[float], title: str, *, share: bool
     first, last = points[0][0], points[-1][0]
     ticks = alt.Axis(grid=False, tickCount=7, format="d" if 1800 <= first < last <= 2200 else alt.Undefined)
     x = alt.X("x:Q", title=column.name, scale=alt.Scale(zero=False, nice=False), axis=ticks)
-    x = _time("x", column.name) if column.temporal else x
+    x = time_axis("x", column.name) if column.temporal else x
     dots = alt.OverlayMarkDef(color=palette.MAIN, size=24, aria=False)
-    line = _chart("line", f"x label {field}", points, point=dots).encode(
+    line = marks("line", f"x label {field}", points, point=dots).encode(
         x=x,
-        y=alt.Y(f"{field}:Q", title=title, axis=_amounts(share), scale=alt.Scale(zero=share)),
-        tooltip=_tips(label="Value", **{field: "Score"}),
+        y=alt.Y(f"{field}:Q", title=title, axis=amounts_axis(share), scale=alt.Scale(zero=share)),
+        tooltip=tips(label="Value", **{field: "Score"}),
     )
     along = [unit * position(value) for value in found.spread.values]
     edges = _edges(first, last, whole=column.type == "integer")
     rows = np.histogram(along, edges, weights=found.spread.shares)[0]
     bands = [(*ends, n) for ends, n in zip(pairwise(edges.tolist()), rows.tolist(), strict=True)]
-    crowd = _chart("rect", "x x2 share", bands, color=palette.MUTED, opacity=0.35, x2Offset=-1).encode(
+    crowd = marks("rect", "x x2 share", bands, color=palette.MUTED, opacity=0.35, x2Offset=-1).encode(
         x=x,
         x2="x2:Q",
         y=alt.Y("share:Q", axis=None, scale=alt.Scale(domain=[0, float(rows.max()) / _BARS_HEIGHT])),
         y2=alt.datum(0),
-        tooltip=_tips(share="Share of rows"),
+        tooltip=tips(share="Share of rows"),
     )
     return alt.LayerChart(layer=[crowd, line], resolve=alt.Resolve(scale={"y": "independent"}))
 

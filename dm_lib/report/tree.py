@@ -114,4 +114,4 @@ def _drawing(lines: list[dict[str, Any]], heading: str) -> alt.LayerChart:
         text("figure", _BARS, data=heads, fontWeight="bold", limit=alt.ExprRef(f"width * {1 - _BARS}")),
     ]
     data: Any = {"values": lines}
-    return alt.LayerChart(data, layer=layers, height=_LINE * (len(lines) + 1))
+    return alt.LayerChart(data=data, layer=layers, height=_LINE * (len(lines) + 1))

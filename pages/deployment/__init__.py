@@ -11,7 +11,7 @@ from dm_lib.project.work import CheckBatch, Deploy
 from dm_lib.ui import jobs, navigation, transfers
 from dm_lib.ui.messages import md, refusals
 from dm_lib.ui.models import cautions
-from pages.deployment import batches, plans, registry, score
+from pages.deployment import batches, campaigns, endpoint, export, plans, registry, score
 
 
 def render(project: Project) -> None:
@@ -29,7 +29,8 @@ def render(project: Project) -> None:
     if jobs.watch(project, CheckBatch):
         return
     tabs: dict[str, Callable[[Project], None]] = dict(batches.TABS) if project.monitoring.batches else {}
-    tabs |= {"Score": score.render, "Versions": registry.render, "Plans": plans.render}
+    tabs |= {"Score": score.render, "Campaigns": campaigns.render, "Versions": registry.render}
+    tabs |= {"Export": export.render, "Endpoint": endpoint.render, "Plans": plans.render}
     # Each new batch gives the tabs a new key, and so brings its result to the front.
     last = project.monitoring.last_loaded
     key = f"deployment tab {last and last.id} {transfers.rounds('checked')}"

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from dm_lib.core import sql
 from dm_lib.core.db import connect
+from dm_lib.core.expr import Lookup, Ref, to_sql
 from dm_lib.core.table import parquet, unique_names, write_parquet
 from dm_lib.core.words import listing, money, number, percent
 
@@ -58,3 +59,14 @@ def test_names_are_unique_whatever_their_case():
 )
 def test_numbers_read_as_people_write_them(text, expected):
     assert text == expected
+
+
+@pytest.mark.parametrize("size", [3, 3000])
+def test_a_lookup_finds_its_keys_and_no_others(db, size):
+    keys = tuple(f"it's {n}" for n in range(size))
+    values = tuple(0.1 + n * 1e-17 + n / 7 for n in range(size))
+    lookup = to_sql(Lookup(Ref("v"), keys, values, -1.0))
+    rows = db.rows(
+        f"SELECT {lookup} FROM (SELECT 'it''s ' || range AS v FROM range({2 * size}) UNION ALL SELECT NULL)"
+    )
+    assert [found for (found,) in rows] == [*values, *[-1.0] * (size + 1)]
