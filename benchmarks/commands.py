@@ -1,6 +1,6 @@
 """Preparing, training, scoring and monitoring by command, each as a whole process.
 
-python benchmarks/commands.py [demo] [prepare] [train] [score] [monitor] [lift]
+python benchmarks/commands.py [demo] [prepare] [train] [score] [monitor]
 """
 
 import shutil
@@ -98,14 +98,6 @@ def monitor():
             report(f"monitor {rows:,} rows{label}", ours, theirs)
 
 
-def lift():
-    for rows in SIZES:
-        source = customers(rows, suffix=".parquet")
-        report(
-            f"lift {rows:,} rows", timed([*DM, "lift", source, "--score", "income", "--actual", "responded"])
-        )
-
-
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ["demo", "prepare", "train", "score", "monitor", "lift"]:
+    for name in sys.argv[1:] or ["demo", "prepare", "train", "score", "monitor"]:
         globals()[name]()

@@ -18,9 +18,9 @@ TABS = {
     "business": [None],
     "data": ["Describe", "Quality", "Target", "Explore", "SQL", "Report", "Load"],
     "preparation": ["Recipe", "Preview", "Build a table", "Versions", "Export"],
-    "modeling": [None],
-    "evaluation": [None],
-    "deployment": ["Batch", "Over time", "Score a new batch"],
+    "modeling": ["Leaderboard", "Assess", "Explain", "Model card", "Train more"],
+    "evaluation": ["Lift", "Profit", "Compare", "Robustness"],
+    "deployment": ["Batch", "Over time", "Score", "Campaigns", "Versions", "Export"],
 }
 
 
