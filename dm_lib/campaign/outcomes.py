@@ -12,8 +12,9 @@ from dm_lib.core import sql
 from dm_lib.core.db import Db
 from dm_lib.core.errors import UserError
 from dm_lib.core.params import Param, Settings
-from dm_lib.core.table import Column, Relation
+from dm_lib.core.table import Column, Relation, fold
 from dm_lib.core.words import count, listing
+from dm_lib.evaluate.economics import Economics
 from dm_lib.model.task import Task, TwoClasses
 
 Absent = Literal["no", "no if contacted", "unknown"]
@@ -38,13 +39,12 @@ class Reading(Settings, frozen=True):
     day: Annotated[
         str | None, Param("Date", "Only outcomes in the response window count.", pick="date column")
     ] = None
+    margin: Annotated[
+        float | None, Param("Margin", "The share of the amount that is profit.", 0, 1, share=True)
+    ] = None
     only_hits: Annotated[bool, Param("There is no outcome column: everybody in these rows counts")] = False
     through: Annotated[
         date | None, Param("Complete up to", "The last day that they cover. Empty: today.", advanced=True)
-    ] = None
-    margin: Annotated[
-        float | None,
-        Param("Margin on the amount", "Empty: that of the economics.", 0, 1, share=True, advanced=True),
     ] = None
     afresh: Annotated[bool, Param("Discard the outcomes that were loaded before", advanced=True)] = False
 
@@ -57,8 +57,6 @@ class Keyed:
     typed: Relation
     spelled: Relation
     key: Column
-    bare: bool
-    """Whether it is one column under an unknown heading, which may then be its first key."""
 
     @classmethod
     def of(cls, name: str, typed: Relation, spelled: Relation, named: str | None, usual: str) -> "Keyed":
@@ -67,23 +65,31 @@ class Keyed:
             raise UserError(
                 f"“{name}” has no column “{usual}”. Say which holds the key: {listing(spelled.names, 'or')}."
             )
-        key = key or spelled.columns[0]
-        return cls(name, typed, spelled, key, len(spelled.columns) == 1 and not spelled.find(usual))
+        return cls(name, typed, spelled, key or spelled.columns[0])
 
-    def keys(self, known: str) -> str:
-        """A query for the plain keys. A heading is among them if the table `known` has it as a key."""
-        own = f"SELECT {plain_key(self.key.sql)} AS key FROM {self.spelled.sql}"
-        heading = f"SELECT DISTINCT key FROM {known} WHERE key = {plain_key(sql.literal(self.key.name))}"
-        return f"{own} UNION ALL {heading}" if self.bare else own
+    @property
+    def keys(self) -> str:
+        """A query for each row's plain key."""
+        return f"SELECT {plain_key(self.key.sql)} AS key FROM {self.spelled.sql}"
+
+    def heading(self, known: str) -> str:
+        """A query for the key column's heading, if `known` has it as a key: then the file has no header."""
+        return f"SELECT DISTINCT key FROM {known} WHERE key = {plain_key(sql.literal(self.key.name))}"
 
 
-def completed(reading: Reading, given: Keyed, task: Task, realised: str | None) -> Reading:
+def completed(reading: Reading, given: Keyed, task: Task, economics: Economics | None) -> Reading:
     """With the columns that the model and its economics know by name. Refuses to guess at more."""
     rows, only_hits = given.typed, reading.only_hits or len(given.typed.columns) == 1
+    realised, margin = economics.realised_column if economics else None, reading.margin
     amount = reading.amount or (realised if realised and rows.find(realised) else None)
     outcome = reading.outcome or (task.target if rows.find(task.target) else None)
     if not task.classes:
         outcome, amount = outcome or amount, None
+        margin = margin if margin is not None or not economics else economics.amount_margin
+    elif amount and margin is None and economics and fold(amount) != fold(realised or ""):
+        raise UserError(
+            f"“{amount}” may be revenue and not profit. Give its margin, which is 100% if it is profit."
+        )
     if not outcome and not (only_hits and task.classes):
         raise UserError(
             f"“{given.name}” has no column “{task.target}”. Say which column holds the outcome"
@@ -96,14 +102,19 @@ def completed(reading: Reading, given: Keyed, task: Task, realised: str | None) 
         )
     if reading.through and reading.through > date.today():
         raise UserError(f"Outcomes cannot be complete up to {reading.through}. Give today or an earlier day.")
-    return replace(reading, outcome=outcome, amount=amount, through=reading.through or date.today())
+    through = reading.through or date.today()
+    return replace(reading, outcome=outcome, amount=amount, margin=margin, through=through)
 
 
 def events(db: Db, given: Keyed, reading: Reading, task: Task, people: str) -> str:
     """A query for the load's rows as `EVENT`s, whether or not the campaign has their keys."""
-    if given.bare:
+    if len(given.typed.columns) == 1:
         cells = "1::DOUBLE AS outcome, NULL::DOUBLE AS amount, NULL::DATE AS day"
-        return f"SELECT key, {cells} FROM ({given.keys(people)})"
+        return f"SELECT key, {cells} FROM ({given.keys} UNION ALL {given.heading(people)})"
+    if db.rows(given.heading(people)):
+        raise UserError(
+            f"The first row of “{given.name}” was taken for its header. Set the header line to 0."
+        )
     amount = _checked(db, given, reading.amount, "DOUBLE", "amounts")
     day = _checked(db, given, reading.day, "DATE", "dates")
     if not reading.outcome:
@@ -113,7 +124,7 @@ def events(db: Db, given: Keyed, reading: Reading, task: Task, people: str) -> s
     else:
         outcome = _checked(db, given, reading.outcome, "DOUBLE", "amounts")
     cells = f"({outcome})::DOUBLE AS outcome, {amount} AS amount, {day} AS day"
-    return f"FROM ({given.keys(people)}) POSITIONAL JOIN (SELECT {cells} FROM {given.typed.sql})"
+    return f"FROM ({given.keys}) POSITIONAL JOIN (SELECT {cells} FROM {given.typed.sql})"
 
 
 def overlaid(earlier: str, later: str) -> str:

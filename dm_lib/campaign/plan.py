@@ -40,7 +40,7 @@ class Plan(Settings, frozen=True):
         ),
     ] = 0.1
     start: Annotated[date | None, Param("First day", "When the list is used. Empty: today.")] = None
-    window: Annotated[int, Param("Response window", "For how many days an outcome counts.", 1, 3650)] = 30
+    window: Annotated[int, Param("Window, in days", "For how long an outcome counts.", 1, 3650)] = 30
     sample: Annotated[
         int,
         Param(

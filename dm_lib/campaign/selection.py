@@ -11,7 +11,6 @@ from dm_lib.campaign.plan import Sizes
 from dm_lib.core import sql
 from dm_lib.core.db import Db
 from dm_lib.core.errors import UserError
-from dm_lib.core.table import Relation
 
 
 class Group(IntEnum):
@@ -53,10 +52,11 @@ def contacted(group: np.ndarray) -> np.ndarray:
 class People:
     """The delivered rows by key, in the connection's table `people`. `ranks` is NaN for the ineligible."""
 
-    def __init__(self, db: Db, rows: Relation, key: str, ranks: np.ndarray) -> None:
+    def __init__(self, db: Db, spelled: str, ranks: np.ndarray) -> None:
+        """`spelled` is a table with each row's `key`."""
         self._db, self._rows = db, len(ranks)
         db.register("standing", {"position": np.arange(len(ranks)), "place": ranks})
-        keys = f"(SELECT {plain_key(rows.column(key).sql)} AS key FROM {rows.sql})"
+        keys = f"(SELECT {plain_key('key')} AS key FROM {spelled})"
         db.run(f"CREATE TEMP TABLE people AS FROM {keys} POSITIONAL JOIN standing")
         self._suppressed = np.zeros(len(ranks), bool)
 

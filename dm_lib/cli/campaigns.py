@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from dm_lib.cli.deployment import delivery_options
-from dm_lib.cli.terminal import deployment_option, emit, json_option, project_option, show_progress
+from dm_lib.cli.terminal import deployment_option, emit, json_option, project_option, say, show_progress
 from dm_lib.core.words import count, listing, percent
 
 if TYPE_CHECKING:
@@ -76,6 +76,8 @@ def create(
     made = campaigns.create(name, _resolved(opened, delivery), plan, lists, show_progress)
     if out:
         campaigns.export(made, out)
+    for remark in made.body.remarks * as_json:  # the text has them already
+        say(remark)
     _report(opened, name, as_json)
 
 

@@ -28,13 +28,14 @@ from dm_lib.project.project import Project
 from dm_lib.project.scores import Scores
 from dm_lib.store.campaigns import Campaign, Suppressed
 
-NAME, GROUP = Column("campaign_name", "text"), Column("campaign_group", "text")
+NAME, _GROUP = Column("campaign_name", "text"), Column("campaign_group", "text")
 _RANK, _START = Column("rank", "integer"), Column("campaign_start", "date")
 _PEOPLE = (
     *(Column("position", "integer"), Column("key", "text"), Column("arm", "integer")),
     *(Column(name, "number") for name in ("rank", "score", "value")),
 )
-GROUP_LABEL = f"[{', '.join(sql.literal(group.label) for group in Group)}][arm + 1]"
+_KEYS = "spelled_keys"  # a temporary table, since each use of the spelled rows reads the file again
+_GROUP_LABEL = f"[{', '.join(sql.literal(group.label) for group in Group)}][arm + 1]"
 
 
 class Suppression(Struct, frozen=True):
@@ -65,6 +66,13 @@ def read_keyed(
     return Keyed.of(rows.name, read.table, read.original, named, usual), read.report
 
 
+def _promise(scores: Scores, economics: Economics | None, value: np.ndarray, who: np.ndarray) -> float | None:
+    if not economics:
+        return None
+    each = expected_profit(economics, scores.ranked[who], value[who], not scores.model.task.classes)
+    return float(each.sum()) - economics.fixed_cost
+
+
 @dataclass(frozen=True)
 class Draft:
     """The work of one campaign's making."""
@@ -84,16 +92,15 @@ class Draft:
             raise UserError("Outcomes are matched by key, and the model has none. Name a key column.")
         lists = [self._read(each, key) for each in suppress]
         scores = project.scoring.score(db, candidate, delivery, self.folder, part(progress, 0, 0.5), policy)
-        if not scores.intake.spelled.find(key):
+        if not (column := scores.intake.spelled.find(key)):
             raise UserError(f"“{delivery.name}” lacks the key “{key}”. Add it, or name another key column.")
         progress(0.5, "Choosing whom to contact")
-        scores = replace(scores, key=(key := scores.intake.spelled.column(key).name))
-        selection, suppressed = self._select(scores, key, policy, lists)
+        db.run(
+            f"CREATE TEMP TABLE {_KEYS} AS SELECT {column.sql}::VARCHAR AS key FROM {scores.intake.spelled.sql}"
+        )
+        scores = replace(scores, key=column.name)
+        selection, suppressed = self._select(scores, policy, lists)
         value, top = self._values(scores, policy.economics), selection.group == Group.CONTACT
-        profit = None
-        if economics := policy.economics:
-            each = expected_profit(economics, scores.ranked[top], value[top], not scores.model.task.classes)
-            profit = float(each.sum()) - economics.fixed_cost
 
         progress(0.6, "Storing the scores")
         own = {"arm": selection.group, "rank": selection.rank, "score": scores.ranked.copy(), "value": value}
@@ -109,12 +116,12 @@ class Draft:
             deployment=live.id,
             source=delivery.name,
             plan=plan,
-            key=key,
+            key=column.name,
             start=start,
             counts=tuple(np.bincount(selection.group, minlength=len(Group)).tolist()),
             suppressed=suppressed,
             promised=float(scores.ranked[top].mean()),
-            promised_profit=profit,
+            promised_profit=_promise(scores, policy.economics, value, top),
             remarks=remarks,
             inputs=everyone.names[: len(scores.intake.rows.columns)],
             scores=keep("tables", everyone),
@@ -130,16 +137,19 @@ class Draft:
         return read_keyed(self.project, rows, suppression.key, key, self.folder)[0]
 
     def _select(
-        self, scores: Scores, key: str, policy: Policy, lists: Sequence[Keyed]
+        self, scores: Scores, policy: Policy, lists: Sequence[Keyed]
     ) -> tuple[Selection, tuple[Suppressed, ...]]:
         worth = scores.worth(self.db, policy)
         ranks = scores.ranks(self.db, policy.apply(scores.ranked, worth)[0])
-        people = People(self.db, scores.intake.spelled, key, ranks)
-        suppressed = tuple(Suppressed(each.name, *people.suppress(each.keys("people"))) for each in lists)
+        people = People(self.db, _KEYS, ranks)
+        suppressed = tuple(
+            Suppressed(each.name, *people.suppress(f"{each.keys} UNION ALL {each.heading('people')}"))
+            for each in lists
+        )
         for each in suppressed:
             if each.keys and not each.matched:
                 raise UserError(
-                    f"The suppression list “{each.name}” has {count(each.keys, 'key')}, and none is in “{key}”. "
+                    f"The suppression list “{each.name}” has {count(each.keys, 'key')}, and none is in “{scores.key}”. "
                     "Check its key column, or leave the list out."
                 )
 
@@ -159,26 +169,22 @@ class Draft:
         usual, column = self.project.data.average_value(economics) or 0.0, rows.find(economics.value_column)
         if economics.realised_column or not (column and column.numeric):
             return np.full(rows.rows, usual)
-        return self.db.arrays(f"SELECT coalesce({column.sql}::DOUBLE, {sql.literal(usual)}) FROM {rows.sql}")[
-            0
-        ]
+        filled = f"coalesce({column.sql}::DOUBLE, {sql.literal(usual)})"
+        return self.db.arrays(f"SELECT {filled} FROM {rows.sql}")[0]
 
     def _keyed(self, scores: Scores, rows: Relation) -> Relation:
         """The rows, with the key as it was spelled if reading it as a number has changed it."""
-        typed, spelled = (each.column(scores.key or "") for each in (rows, scores.intake.spelled))
-        both = f"{rows.sql} r POSITIONAL JOIN (SELECT {spelled.sql} FROM {scores.intake.spelled.sql}) s(key)"
-        changed = f"r.{sql.name(typed.name)}::VARCHAR IS DISTINCT FROM nullif(trim(s.key::VARCHAR), '')"
+        typed, both = rows.column(scores.key or ""), f"{rows.sql} r POSITIONAL JOIN {_KEYS} s"
+        changed = f"r.{sql.name(typed.name)}::VARCHAR IS DISTINCT FROM nullif(trim(s.key), '')"
         if typed.type == "text" or not self.db.value(f"SELECT bool_or({changed}) FROM {both}"):
             return rows
         columns = tuple(Column(c.name, "text") if c == typed else c for c in rows.columns)
-        return Relation(
-            f"(SELECT r.* REPLACE (s.key::VARCHAR AS {sql.name(typed.name)}) FROM {both})", columns
-        )
+        return Relation(f"(SELECT r.* REPLACE (s.key AS {sql.name(typed.name)}) FROM {both})", columns)
 
     def _marks(self, people: str, start: date) -> Relation:
         cells = {
             _RANK: "rank::BIGINT",
-            GROUP: GROUP_LABEL,
+            _GROUP: _GROUP_LABEL,
             NAME: sql.literal(self.name),
             _START: sql.literal(start),
         }

@@ -45,23 +45,26 @@ class Loading:
         people, window = files.table(campaign.people).sql, in_window(campaign.start, campaign.end)
         progress(0.05, "Reading the outcomes")
         given, report = read_keyed(self.project, delivery, reading.key, campaign.key, self.folder)
-        reading = completed(
-            reading, given, self.task, self.economics.realised_column if self.economics else None
-        )
+        before = self.earlier.reading if self.earlier else reading
+        reading = replace(reading, margin=before.margin if reading.margin is None else reading.margin)
+        reading = completed(reading, given, self.task, self.economics)
+        reading = replace(reading, through=max(filter(None, (reading.through, before.through))))
         _refuse_misread(report, reading)
-        if self.earlier and reading.margin is None:
-            reading = replace(reading, margin=self.earlier.reading.margin)
 
         progress(0.4, "Matching them by key")
         self.db.run(f"CREATE TEMP TABLE loaded AS {events(self.db, given, reading, self.task, people)}")
         matched, remarks = self._match(delivery.name, people, window)
+        if not reading.day and (dated := [column.name for column in given.typed.columns if column.temporal]):
+            remarks.append(
+                f"No date was checked against the window. To do that, name {listing(dated, 'or')}."
+            )
         kept = self._overlay(remarks)
         each = followed(people, kept.sql, window, reading.absent, not self.task.classes)
         self.db.run(f"CREATE TEMP TABLE followed AS {each} ORDER BY position")
         margin, measured = self._followed(reading)
         results = measure(measured, self.economics)
         progress(0.7, "Storing the outcomes")
-        table = self._table(reading, with_amounts=margin is not None and bool(self.task.classes))
+        table = self._table(margin)
         outcomes = Outcomes(
             campaign=self.campaign.id,
             source=delivery.name,
@@ -112,31 +115,27 @@ class Loading:
         """The margin that applies to amounts, if there are any; and everybody's outcome."""
         query = "SELECT arm, rank, score, outcome, value, amount FROM followed"
         group, rank, score, outcome, value, amount = self.db.arrays(query)
-        economics, known, margin = self.economics, ~np.isnan(amount), reading.margin
+        known, margin = ~np.isnan(amount), 1.0 if reading.margin is None else reading.margin
         if self.task.classes and not known.any():
             return None, Followed(group, rank, score, outcome, value)
-        if margin is None:  # a value column holds margins already
-            whole = not economics or (self.task.classes and economics.realised_column)
-            margin = economics.amount_margin if economics and not whole else 1.0
         # A hit whose amount is missing counts as the average of the others.
         unit = np.where(known, amount, amount[known].mean()) if self.task.classes else np.ones(len(rank))
         return margin, Followed(group, rank, score, outcome, unit * margin, not self.task.classes)
 
-    def _table(self, reading: Reading, with_amounts: bool) -> Table:
+    def _table(self, margin: float | None) -> Table:
         """Each person with a known outcome, as they were when scored. Scores and ranks stay out of it."""
         campaign, task = self.campaign.body, self.task
-        scores, realised = (
-            self.project.files.table(campaign.scores),
-            self.economics and self.economics.realised_column,
-        )
-        later = {fold(name) for name in (task.target, realised, reading.amount) if name}
+        scores = self.project.files.table(campaign.scores)
+        realised = self.economics.realised_column if self.economics else None
+        later = {fold(name) for name in (task.target, realised) if name}
         kept = [scores.column(name) for name in (*campaign.inputs, NAME.name) if fold(name) not in later]
         cells = {column: f"s.{sql.name(column.name)}" for column in kept}
         flag, amount = unique_names(
-            ["contacted", realised or reading.amount or "amount"], [task.target, *(c.name for c in kept)]
+            ["contacted", realised if realised and margin == 1 else "outcome_amount"],
+            [task.target, *(c.name for c in kept)],
         )
         cells[Column(flag, "boolean")] = f"f.arm IN ({Group.CONTACT:d}, {Group.SAMPLE:d})"
-        if with_amounts:
+        if task.classes and margin is not None:
             cells[Column(amount, "number")] = "f.amount"
         if task.classes:
             no = task.negative if isinstance(task, TwoClasses) else f"not {task.positive}"

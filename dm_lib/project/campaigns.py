@@ -43,6 +43,8 @@ class Offer:
     field: str
     label: str
     measured: float
+    low: float
+    high: float
     today: float
 
 
@@ -160,11 +162,16 @@ class Campaigns:
         """The measured success rate, once the window has closed, if today's economics have a use for it."""
         outcomes, then = self.outcomes(campaign), self.policy(campaign).economics
         today = self._project.evaluation.economics
-        rate = outcomes.results.success_rate if outcomes and outcomes.complete else None
+        rate = (
+            outcomes.results.success_rate
+            if outcomes and outcomes.complete and not outcomes.cautions
+            else None
+        )
         if not (rate and then and today and then.kind == today.kind):
             return None
         field = "save_rate" if today.kind == "churn" else "success_rate"
-        return Offer(field, field.replace("_", " "), round(max(0.0, rate.value), 3), getattr(today, field))
+        measured, low, high = (max(0.0, each) for each in (rate.value, rate.low, rate.high))
+        return Offer(field, field.replace("_", " "), round(measured, 3), low, high, getattr(today, field))
 
     def adopt(self, campaign: Entry[Campaign]) -> Offer:
         """Put the measured rate in the economics. What is live stays as it is until the next deployment."""

@@ -31,7 +31,9 @@ def curve(bands: Sequence[Band], selected: int, terms: Terms, rates: bool) -> Ch
         points.append((depth, _PROMISED, _exact(band.promised)))
         arms = (terms.acted, band.contacted), (terms.left, band.left)
         points += [(depth, line, arm.mean) for line, arm in arms if arm]
-    across = alt.X("x:Q", title="Place in the ranking", axis={"format": "%"}, scale={"domain": [0, 1]})
+    across = alt.X(
+        "x:Q", title="Place in the ranking", axis={"format": "%", "tickCount": 10}, scale={"domain": [0, 1]}
+    )
     drawn = _ranged(points, across, terms.rate, _style(rates), (terms.acted, terms.left, _PROMISED))
     caption = f"The dashed line is the cut-off. A point needs {FEWEST_IN_A_BAND} outcomes; its bar is a 95% interval."
     return Chart(f"{terms.rate} down the ranking", drawn + rule(x=alt.datum(selected / people)), caption)

@@ -51,15 +51,17 @@ class Told:
     def state(self) -> str:
         if not self.outcomes:
             return "no outcomes yet"
-        return "final" if self.outcomes.complete else "window open"
+        if not self.outcomes.complete:
+            return "window open"
+        return "in doubt" if self.outcomes.cautions else "final"
 
     def level(self, value: float) -> str:
         return percent(value, 2 if abs(value) < 0.02 else 1) if self.task.classes else number(value)
 
     def gap(self, value: float) -> str:
-        return (f"{value * 100:+z.2f}" if self.task.classes else "+" * (value > 0) + number(value)).replace(
-            "-", "−"
-        )
+        """A rate's gap is in percentage points."""
+        text = f"{value * 100:+z.{1 if abs(value) > 0.02 else 2}f}" if self.task.classes else number(value)
+        return text.replace("-", "−")
 
     def money(self, amount: float) -> str:
         return money(amount, self.currency)
@@ -69,10 +71,10 @@ def campaign_section(told: Told, remarks: bool = True) -> Section:
     """The remarks may quote values of the delivered rows."""
     campaign, outcomes = told.campaign, told.outcomes
     blocks = _measured(told, outcomes) if outcomes else _planned(told)
-    notes = [_origin(told), *campaign.remarks * remarks]
-    return Section(
-        campaign.name, [*blocks[:2], *(Text(note, quiet=bool(outcomes)) for note in notes), *blocks[2:]]
-    )
+    notes: list[Block] = [Text(_origin(told), quiet=bool(outcomes))]
+    if said := " ".join(campaign.remarks) * remarks:
+        notes.append(Text(said, quiet=True) if outcomes else Answer(said, "warning"))
+    return Section(campaign.name, [*blocks[:2], *notes, *blocks[2:]])
 
 
 def trend_section(everyone: Sequence[Told]) -> Section:
@@ -104,7 +106,7 @@ def trend_section(everyone: Sequence[Told]) -> Section:
         (told.campaign.name, told.outcomes.results)
         for told in everyone
         if told.outcomes
-        and told.outcomes.complete
+        and told.state == "final"
         and (told.task, told.currency) == (last.task, last.currency)
     ]
     if profits := [results.profit for _, results in alike if results.profit]:
@@ -164,6 +166,8 @@ def _measured(told: Told, outcomes: Outcomes) -> list[Block]:
         *outcomes.remarks,
     ]
     notes.append(f"An absent key means “{outcomes.reading.absent}”.")
+    if told.campaign.counts[Group.SAMPLE] and told.campaign.promised_profit is not None:
+        notes.append("No profit figure includes the sample below the cut-off.")
     if outcomes.margin is not None and told.deployment.policy.economics:
         notes.append(f"Profit counts {percent(outcomes.margin)} of each amount as margin.")
     return [*blocks, Text(" ".join(notes), quiet=True)]
@@ -207,9 +211,11 @@ def _figures(told: Told, results: Results) -> list[Figure]:
     campaign, terms = told.campaign, told.terms
     figures = [Figure("On the list", f"{campaign.contacts.rows:,}")]
     if effect := results.effect:
-        unit = " points" * bool(told.task.classes)
-        ends = f"95% interval: {told.gap(effect.low)} to {told.gap(effect.high)}{unit}."
-        figures.append(Figure(f"Change in {terms.rate.lower()}", f"{told.gap(effect.value)}{unit}", ends))
+        help = f"The contacts’ {terms.rate.lower()} less the control group’s. 95% interval: "
+        help += f"{told.gap(effect.low)} to {told.gap(effect.high)}."
+        figures.append(
+            Figure("Effect" + ", in points" * bool(told.task.classes), told.gap(effect.value), help)
+        )
         total = effect.scaled(told.aim * campaign.counts[Group.CONTACT])
         label = f"{'Extra' if told.aim > 0 else 'Fewer'} {terms.hits}"
         figures.append(
@@ -229,17 +235,15 @@ def _figures(told: Told, results: Results) -> list[Figure]:
 
 
 def _promise(told: Told, results: Results) -> list[str]:
-    """Contact changes outcomes, so the model is measured on the control group if there is one."""
+    """A model has learned from people who were contacted, or from some who were not, so both are given."""
     sentences = []
-    if arm := results.control or results.contact:
-        who = "the control group" if results.control else "the contacts"
-        sentences.append(
-            f"The model promised {told.level(arm.promised)} at this depth, and {who} delivered "
-            f"{told.level(arm.mean.value)} ({_interval(told, arm.mean)})."
-        )
+    for who, arm in (("The contacts", results.contact), ("The control group, left alone,", results.control)):
+        if arm:
+            got = f"{told.level(arm.mean.value)} ({_interval(told, arm.mean)})"
+            sentences.append(f"{who} came to {got}, where the model promised {told.level(arm.promised)}.")
     if results.auc is not None and (promised := told.deployment.promised.get("auc")):
         sentences.append(
-            f"Among all who were left alone its AUC is {results.auc:.3f}, against a promised {promised:.3f}."
+            f"On all who were left alone its AUC is {results.auc:.3f}, against a promised {promised:.3f}."
         )
     if (rate := results.success_rate) and rate.value > 0:
         did = "caused" if told.aim > 0 else "prevented"

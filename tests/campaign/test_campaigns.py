@@ -1,5 +1,7 @@
 import json
 from datetime import date, timedelta
+from pathlib import Path
+from tempfile import mkdtemp
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,8 @@ from dm_lib.campaign.selection import Group
 from dm_lib.cli.campaigns import campaign as command
 from dm_lib.core.errors import UserError
 from dm_lib.evaluate.economics import Economics
+from dm_lib.ingest.read import read_file
+from dm_lib.prepare.steps.exclude import Exclude
 from dm_lib.project.campaign_list import Suppression
 from dm_lib.project.campaigns import Campaigns
 from dm_lib.project.data import Choice
@@ -80,9 +84,9 @@ def test_the_list_holds_each_contact_once_and_nobody_suppressed(project, tmp_pat
     assert [each.matched for each in entry.body.suppressed] == [40, 10]
     assert entry.body.counts[Group.SUPPRESSED :] == (100, 150, 5, 0)
 
-    for name, read in (("list.csv", pd.read_csv), ("list.xlsx", pd.read_excel)):
+    for name in ("list.csv", "list.xlsx"):
         Campaigns(project).export(entry, tmp_path / name)
-        listed = read(tmp_path / name, dtype={"id": str}, **{"engine": "calamine"} if "xlsx" in name else {})
+        listed = pd.read_parquet(read_file(tmp_path / name, Path(mkdtemp(dir=tmp_path))).table.path)
         keys = set(listed.id.astype(int))
         assert len(keys) == len(listed) == 300 and listed.score.is_monotonic_decreasing
         assert keys == set(map(int, ids(scores, "contact")))
@@ -112,13 +116,15 @@ def test_outcomes_come_in_parts_and_are_corrected(project, tmp_path):
     entry, scores = made(project, tmp_path, size="top N", contacts=100, control=0.5)
     campaigns, ours, theirs = Campaigns(project), ids(scores, "contact"), ids(scores, "control")
 
-    def load(keys, day, spent, absent="no", through=None, **columns):
-        rows = pd.DataFrame({"ID": [key.lower() for key in keys], "on": day, "spent": spent, **columns})
-        reading = Reading(absent, amount="spent", day="on", only_hits=True, through=through)
+    def load(keys, day, spent, absent="no", through=None, margin=1, **columns):
+        rows = pd.DataFrame({"ID": [key.lower() for key in keys], "on": day, "spend": spent, **columns})
+        reading = Reading(absent, amount="spend", day="on", only_hits=True, through=through, margin=margin)
         return campaigns.load_outcomes(entry, delivered(rows, tmp_path / "orders.csv"), reading)
 
     with pytest.raises(UserError, match="for nobody"):
         load(ours, START, 1, "unknown")
+    with pytest.raises(UserError, match="may be revenue"):
+        load(ours, START, 1, margin=None)
     with pytest.raises(UserError, match="day first"):
         load(ours, "03/04/2024", 1)
     early = load(ours[:30], START, 50, through=START + timedelta(28))
@@ -134,10 +140,13 @@ def test_outcomes_come_in_parts_and_are_corrected(project, tmp_path):
     assert results.profit.value == pytest.approx(28 * 50 + 15 * 20 - 10 * 20 - 450)
     assert campaigns.adopt(entry).measured == project.evaluation.economics.success_rate == 0.737
     outcomes = table(project, "may_outcomes").set_index("id")
-    assert list(outcomes) == [*PEOPLE.columns[1:], "campaign_name", "contacted", "spent", "bought"]
-    assert outcomes.loc[ours[27], ["spend", "spent", "bought", "contacted"]].tolist() == [
+    assert list(outcomes) == [*PEOPLE.columns[1:], "campaign_name", "contacted", "outcome_amount", "bought"]
+    assert outcomes.loc[ours[27], ["spend", "outcome_amount", "bought", "contacted"]].tolist() == [
         PEOPLE.set_index("id").spend[ours[27]], 70, "yes", True,
     ]  # fmt: skip
+    project.data.choose_target(Choice("may_outcomes", "bought", key="id"))
+    excluded = [step.columns for step in project.preparation.suggestion() if isinstance(step, Exclude)]
+    assert any("outcome_amount" in columns for columns in excluded)
     with pytest.raises(UserError, match="has outcomes"):
         campaigns.withdraw(entry)
 
@@ -180,7 +189,7 @@ def test_the_commands_close_the_loop_and_a_reviewer_sees_only_results(project, t
     assert [each["groups"]["suppressed"] for each in dm("list")["campaigns"]] == [0, 400]
 
     project = Project(project.folder)
-    assert project.data.choose_target(Choice("june_outcomes", "bought", key="id")).body.table.rows == 1600
+    assert project.tables.table("june_outcomes").rows == 1600
     assert "made the campaign “June”, with 400 contacts." in [event.text for event in events(project)]
     reviewer = Project(project.folder, Actor("Rae", "reviewer"))
     blocks = overview(reviewer)

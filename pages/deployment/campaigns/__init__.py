@@ -59,7 +59,8 @@ def _next_steps(project: Project, campaigns: Campaigns, entry: Entry[Campaign]) 
             text = (
                 f"The economics assume a {offer.label} of {percent(offer.today)}, and this campaign measured "
             )
-            st.markdown(md(f"{text}{percent(offer.measured)}."), width="stretch")
+            text += f"{percent(offer.measured)} ({percent(offer.low, 0)} to {percent(offer.high, 0)})."
+            st.markdown(md(text), width="stretch")
             if st.button("Use the measured rate", help="The live cut-off stays until you deploy again."):
                 with refusals():
                     campaigns.adopt(entry)

@@ -29,13 +29,15 @@ def render(project: Project, campaign: Entry[Campaign], key: str) -> None:
         return
     rows, columns = chosen
     economics = campaigns.policy(campaign).economics
+    dates = [column.name for column in columns.columns if column.temporal]
     start = Reading(
         "unknown",
         key=_named(columns, campaign.body.key),
         outcome=_named(columns, campaigns.task(campaign).target),
         amount=_named(columns, economics.realised_column if economics else None),
+        day=dates[0] if len(dates) == 1 else None,
     )
-    values = forms.fields(f"{key} {columns.names}", start, forms.Choices(columns.columns))
+    values = forms.fields(f"{key} {columns.names}", start, forms.Choices(columns.columns), across=5)
     before = list(_ABSENT).index(earlier.reading.absent) if earlier else None
     absent = st.radio(
         "What is the outcome of somebody who is absent?", list(_ABSENT), before, _ABSENT.__getitem__

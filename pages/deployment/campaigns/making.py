@@ -32,12 +32,9 @@ def _form(project: Project, delivery: Delivery, key: str) -> None:
     """It stays while the job runs, so that a refusal loses nothing that was entered."""
     name = st.text_input("Name", f"{date.today():%B %Y}", key=f"{key} name", width=360).strip()
     values = forms.fields(key, Plan, across=5)
-    suppress: tuple[Suppression, ...] | None = ()
     if not (known := values["key"] or project.deployments.scorer.design.key):
         st.warning("Outcomes are matched by key, and the model has none. Name a key column under Advanced.")
-    if st.toggle("Leave out the people on a suppression list", key=f"{key} suppress"):
-        with st.container(border=True):
-            suppress = _suppression(project, f"{key} list", known or "")
+    suppress = _suppressions(project, key, known or "")
     waiting = jobs.watch(project, MakeCampaign) or suppress is None
     if st.button("Make the campaign", type="primary", disabled=waiting):
         with refusals():
@@ -45,11 +42,26 @@ def _form(project: Project, delivery: Delivery, key: str) -> None:
             jobs.start(project, MakeCampaign(name, delivery, forms.build(Plan, values), suppress or ()))
 
 
-def _suppression(project: Project, key: str, usual: str) -> tuple[Suppression] | None:
+def _suppressions(project: Project, key: str, usual: str) -> tuple[Suppression, ...] | None:
+    """None while a list is wanted and not yet chosen."""
+    lists: list[Suppression] = []
+    while st.toggle(
+        f"Leave out the people on {'another' if lists else 'a suppression'} list",
+        key=f"{key} more {len(lists)}",
+    ):
+        with st.container(border=True):
+            if not (chosen := _suppression(project, f"{key} list {len(lists)}", usual)):
+                return None
+        lists.append(chosen)
+    return tuple(lists)
+
+
+def _suppression(project: Project, key: str, usual: str) -> Suppression | None:
     if not (chosen := keyed_rows(project, key, "A file of keys")):
         return None
     rows, columns = chosen
-    found = columns.find(usual) or (columns.columns[0] if len(columns.columns) == 1 else None)
-    index = columns.names.index(found.name) if found else None
-    column = st.selectbox("Its key column", columns.names, index, key=f"{key} {columns.names}", width=360)
-    return (Suppression(rows, column),) if column else None
+    if len(names := columns.names) == 1:
+        return Suppression(rows)
+    index = names.index(found.name) if (found := columns.find(usual)) else None
+    column = st.selectbox("Its key column", names, index, key=f"{key} {names}", width=360)
+    return Suppression(rows, column) if column else None
