@@ -39,8 +39,9 @@ def verify(db: Db, model: Model, source: Source, sample: Relation) -> Check:
     """Refuses if the query, in DuckDB's dialect, does not give the model's scores."""
     rows, real = trial_rows(db, model, sample)
     query = to_select(db, model, DUCKDB, replace(source, table=rows.sql, keep=()))
-    # Fetching arrays would have DuckDB bind the query twice.
+    db.run("PRAGMA disable_optimizer")  # on a forest it takes several times as long as all the rest
     found = np.array([row[-len(score_columns(model.task)) :] for row in db.rows(query)], float)
+    db.run("PRAGMA enable_optimizer")
     expected = model.score(db, rows)
     if (worst := difference(found, expected)) > TOLERANCE:
         raise UserError(
