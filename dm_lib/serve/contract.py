@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from dm_lib.core.expr import Call, Const, Expr, reads
 from dm_lib.core.table import Column, ColumnType, fold, unique_names
 from dm_lib.evaluate.policy import Policy
 from dm_lib.model.model import Model
@@ -81,8 +82,14 @@ class Contract:
 
     @property
     def example(self) -> dict[str, object]:
-        """A row of placeholders, which owe nothing to the data."""
-        return {column.name: _EXAMPLES[column.type] for column in self.inputs}
+        """A row of placeholders, which owe nothing to the data. It passes a simple population filter."""
+        passing = _passing(self.model.population.test) if self.model.population else {}
+        return {
+            column.name: passing[column.name]
+            if _suits(passing.get(column.name), column)
+            else _EXAMPLES[column.type]
+            for column in self.inputs
+        }
 
     def results(self, rows: list[Row], scores: np.ndarray) -> list[dict[str, object]]:
         """Each row's outputs. An ineligible row has only its note."""
@@ -114,3 +121,21 @@ def _decides_by_row(policy: Policy, model: Model) -> bool:
     if policy.fixed_depth is not None:
         return False
     return policy.economics.deepest(_ANY_LENGTH) == 1 if policy.economics else bool(model.task.classes)
+
+
+def _passing(test: Expr) -> dict[str, object]:
+    """Values that meet the test's comparisons of a column with a constant."""
+    match test:
+        case Call("and" | "or", (left, right)):
+            return _passing(right) | _passing(left)
+        case Call("equals" | "at_most", (other, Const(value)) | (Const(value), other)):
+            return dict.fromkeys(reads(other), value)
+        case Call("less", (other, Const(int(limit) | float(limit)))):
+            return dict.fromkeys(reads(other), limit - 1)
+        case Call("less", (Const(int(limit) | float(limit)), other)):
+            return dict.fromkeys(reads(other), limit + 1)
+    return {}
+
+
+def _suits(value: object, column: Column) -> bool:
+    return type(value) in (int, float) if column.numeric else type(value) is str and column.type == "text"

@@ -18,7 +18,7 @@ def render(project: Project) -> None:
     outputs = listing(column.name for column in contract.outputs)
     st.markdown(
         md(
-            f"Other programs can score rows over HTTP with {contract.label}. They send "
+            f"Other programs can score rows over HTTP with the live model. They send "
             f"{count(len(contract.inputs), 'column')} and get back {outputs}."
         )
     )

@@ -68,7 +68,9 @@ def test_what_callers_would_guess_works(client):
     assert "POST /score" in client.get("/").json()["error"]
     preflight = client.options("/score", headers={"Origin": "http://page.example"})
     assert preflight.status_code == 405 and "access-control-allow-origin" not in preflight.headers
-    assert not {"North", "shop 3"} & set(client.get("/openapi.json").text.split('"'))
+    asked = client.get("/openapi.json").json()["paths"]["/score"]["post"]["requestBody"]["content"]
+    example = asked["application/json"]["examples"]["row"]["value"]
+    assert example == {"spend": 20, "age": 1, "region": "text", "shop": "text"} and score(example)["score"]
 
 
 @pytest.mark.parametrize(("declared", "pieces"), [([(b"content-length", b"999999999")], 0), ([], 21)])
