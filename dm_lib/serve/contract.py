@@ -128,6 +128,8 @@ def _passing(test: Expr) -> dict[str, object]:
     match test:
         case Call("and" | "or", (left, right)):
             return _passing(right) | _passing(left)
+        case Call("equals", (Call("tidy", (left,)), Call("tidy", (right,)))):
+            return _passing(Call("equals", (left, right)))
         case Call("equals" | "at_most", (other, Const(value)) | (Const(value), other)):
             return dict.fromkeys(reads(other), value)
         case Call("less", (other, Const(int(limit) | float(limit)))):

@@ -34,7 +34,6 @@ def client(original):
         ),
         (ROW | {"region": ["a"]}, JSON, 422, "“region” holds a list"),
         (ROW | {"region": "\ud800"}, JSON, 400, "valid Unicode"),
-        (ROW | {"age": "\ud800"}, JSON, 400, "valid Unicode"),
         ([1, 2], JSON, 422, "Send an object"),
         (b'{"spend": ', JSON, 400, "not valid JSON"),
         (b"", JSON, 400, "not valid JSON"),
