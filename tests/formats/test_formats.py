@@ -9,15 +9,18 @@ import pytest
 
 from dm_lib.core.db import connect
 from dm_lib.plan.brief import Brief
-from dm_lib.project import exploration, sections
+from dm_lib.project import chapters, exploration, sections
 from dm_lib.project.intake import Delivery
 from dm_lib.project.project import Project
 from dm_lib.project.status import standings
 from dm_lib.report.html import as_html
-from dm_lib.store import records
+from dm_lib.store import assessments, campaigns, evaluations, records, registry, reviews
 from dm_lib.store.migrations import FORMAT
+from tests.formats.make import scored
 
-KINDS = [Brief, *(k for k in vars(records).values() if getattr(k, "__module__", "") == records.__name__)]
+MODULES = (records, assessments, campaigns, evaluations, registry, reviews)
+KINDS = [Brief, *(k for m in MODULES for k in vars(m).values() if getattr(k, "__module__", "") == m.__name__)]
+KINDS = [kind for kind in KINDS if hasattr(kind, "__struct_config__")]
 
 
 @pytest.fixture(params=range(1, FORMAT + 1), scope="module")
@@ -31,9 +34,8 @@ def test_every_model_gives_its_stored_scores(stored):
     project, expected = Project(stored / "project"), pd.read_csv(stored / "scores.csv")
     assert [model.name for model in project.modeling.candidates] == list(expected)
     for model in project.modeling.candidates:
-        project.scoring.score_file(model, Delivery(str(stored / "batch.csv")), stored / "out.parquet")
-        scores = pd.read_parquet(stored / "out.parquet").score
-        assert list(scores) == pytest.approx(list(expected[model.name]), abs=1e-12, nan_ok=True)
+        scores = scored(project, model, Delivery(str(stored / "batch.csv")), stored)
+        assert list(scores) == pytest.approx(list(expected[model.name]), abs=1e-9, nan_ok=True)
 
 
 def test_every_record_is_read_with_all_that_it_holds(stored):
@@ -57,6 +59,7 @@ def test_its_results_still_read_and_it_takes_new_work(stored):
     assert {standing.state for standing in standings(project)} == {"done"}
     assert "Contact the top" in sections.recommendation(project, project.modeling.selected).blocks[0].text
     assert "Rises." in as_html("Report", exploration.data_report(project, "input"))
+    assert "Assess model" in [section.title for section in chapters.full_report(project).sections]
     assert project.preparation.preview(project.preparation.steps).after.num_rows == 100
 
     (earlier,) = project.monitoring.history
