@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from dm_lib.cli.terminal import emit, json_option, project_option, show_progress
+from dm_lib.cli.terminal import deployment_option, emit, json_option, project_option, show_progress
 
 if TYPE_CHECKING:
     from dm_lib.project.exporting import Format
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @project_option
+@deployment_option
 @click.option("--format", required=True, type=click.Choice(["sql", "pmml", "model"], case_sensitive=False))
 @click.option(
     "--dialect",
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
 @json_option
 def export(
     project: str,
+    deployment: str | None,
     format: "Format",
     dialect: str | None,
     table: str | None,
@@ -55,7 +57,7 @@ def export(
     from dm_lib.report.exports import export_section
     from dm_lib.report.text import as_text
 
-    opened = Project.open(project)
+    opened = Project.open(project, deployment=deployment)
     name = model or opened.deployments.scorer.name
     request = Request(name, format, dialect or "duckdb", table, keep or None, compact)
     made = export_model(opened, request, out, show_progress)

@@ -76,12 +76,13 @@ def sequel(rows: Examples, noisy: bool) -> Iterator[Pick]:
         return
     short, narrow = len(rows) < _LONG, Pick(_boosting(12, 0.05, 0.15, 5), _NARROW, 1.3)
     deep = Pick(_boosting(100, 0.05, 0.6), _DEEP, 1.3)
+    # On a long table, fully grown trees would be too many to export.
     yield from [copies] * (short and bool(rows.classes))
     yield narrow if short else deep
     yield _on_its_scale(Pick(_boosting(20, 0.06, 0.5), "Middling trees suit most tables.", 1), rows)
     yield Pick(Chain((Splines(3, 30), _boosting(8, 0.06, 0.3, 10))), "Trees mend what smooth curves miss.", 2)
     yield _on_its_scale(Pick(_boosting(64, 0.05, 0.35, 5), _DEEP, 1.3), rows)
-    yield from [copies] * (not (short and rows.classes))
+    yield from [copies] * (short and not rows.classes)
     yield _on_its_scale(Pick(_boosting(48, 0.04, 0.8, 10, random_cuts=True), _SMOOTH, 2.5), rows)
     yield _on_its_scale(deep if short else narrow, rows)
     yield from (Pick(_boosting(32, 0.02, 0.5, 10), "Slow learning is steadier.", 3), forest)

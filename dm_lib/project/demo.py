@@ -1,11 +1,18 @@
 """The finished demo project, made through the same calls as a user's own."""
 
+from datetime import date
 from functools import reduce
+from pathlib import Path
 
 from msgspec.structs import replace
 
+from dm_lib.campaign.outcomes import Reading
+from dm_lib.campaign.plan import Plan
+from dm_lib.core import sql
+from dm_lib.core.db import connect
 from dm_lib.core.errors import UserError
 from dm_lib.core.progress import Progress, part, silent
+from dm_lib.core.table import parquet
 from dm_lib.demo.generate import REGIONS, DemoSettings, generate
 from dm_lib.learn.learners.boosting import Boosting
 from dm_lib.learn.learners.regression import Logistic
@@ -24,6 +31,7 @@ from dm_lib.profile.notes import ColumnNote
 from dm_lib.profile.pins import Pin, TargetRate
 from dm_lib.profile.rules import Allowed, Range, Unique
 from dm_lib.profile.views import Bar
+from dm_lib.project.campaigns import Campaigns
 from dm_lib.project.data import Choice
 from dm_lib.project.intake import Delivery
 from dm_lib.project.project import Project
@@ -125,3 +133,19 @@ def build_demo(project: Project, progress: Progress = silent, settings: DemoSett
             progress(0.76 + 0.24 * n / len(files.batches), f"Scoring the mailing of {name}")
             fresh = {"orders": str(files.broken_orders)} if n + 1 == settings.broken_batch else {}
             project.monitoring.check(Delivery(str(path), fresh=fresh), name)
+        _first_campaign(project, next(iter(files.batches.values())), settings.mailing_day(1).item(), folder)
+
+
+def _first_campaign(project: Project, mailing: Path, day: date, folder: Path) -> None:
+    """Of those who would have answered the catalogue, about a tenth order without it."""
+    campaigns, listed, orders = Campaigns(project), folder / "list.parquet", folder / "responders.csv"
+    campaign = campaigns.create(
+        f"{day:%B} catalogue", Delivery(str(mailing)), Plan(control=0.2, start=day), []
+    )
+    campaigns.export(campaign, listed)
+    with connect() as db:
+        db.run(f"""COPY (
+            SELECT customer_id FROM read_csv({sql.source_path(mailing)}, all_varchar = true)
+            WHERE responded = 'yes' AND (customer_id LIKE '%0' OR customer_id IN (SELECT customer_id::VARCHAR FROM {parquet(listed)}))
+        ) TO {sql.literal(str(orders))}""")
+    campaigns.load_outcomes(campaign, Delivery(str(orders)), Reading("no", only_hits=True))

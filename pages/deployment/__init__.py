@@ -19,7 +19,10 @@ def render(project: Project) -> None:
         return
     project = _turned_to_a_name(project)
     if not project.deployments.live:
-        navigation.tabs({"Deploy": _first_deployment, "Plans": plans.render}, "undeployed tab", project)
+        exports = {"Export": export.render} if project.modeling.selected else {}
+        navigation.tabs(
+            {"Deploy": _first_deployment, **exports, "Plans": plans.render}, "undeployed tab", project
+        )
         return
     if stale := project.deployments.stale:
         with st.container(border=True):
