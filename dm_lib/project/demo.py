@@ -146,6 +146,7 @@ def _first_campaign(project: Project, mailing: Path, day: date, folder: Path) ->
     with connect() as db:
         db.run(f"""COPY (
             SELECT customer_id FROM read_csv({sql.source_path(mailing)}, all_varchar = true)
-            WHERE responded = 'yes' AND (customer_id LIKE '%0' OR customer_id IN (SELECT customer_id::VARCHAR FROM {parquet(listed)}))
+            WHERE responded = 'yes'
+              AND (customer_id LIKE '%0' OR customer_id IN (SELECT customer_id::VARCHAR FROM {parquet(listed)}))
         ) TO {sql.literal(str(orders))}""")
     campaigns.load_outcomes(campaign, Delivery(str(orders)), Reading("no", only_hits=True))

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from dm_lib.project.history import registry_events
-from dm_lib.project.lines import Line
+from dm_lib.project.lines import Line, Version
 from dm_lib.project.project import Project
 from dm_lib.project.sections.registry import versions
 from dm_lib.project.work import Deploy
@@ -19,14 +19,17 @@ _ROLES = ("A challenger", "The champion", "The champion of a new deployment")
 def render(project: Project) -> None:
     line = project.deployments.line
     show(versions(project, line))
-    _move(project, line)
+    version = _move(project, line) if len(line.versions) > 1 else line.versions[0]
+    with st.expander(f"The columns that version {line.number(version)} needs"):
+        show(schema_section(project.modeling.model(project.modeling.candidate(version.body.model)).inputs))
     with st.expander("Add a version"):
         _add(project, line)
     with st.expander("History"):
         show_block(history_grid(registry_events(project, line)))
 
 
-def _move(project: Project, line: Line) -> None:
+def _move(project: Project, line: Line) -> Version:
+    """Gives the version that is picked."""
     labels = {line.number(v): f"Version {line.number(v)}: {line.role(v)}" for v in reversed(line.versions)}
     with st.container(horizontal=True, vertical_alignment="bottom"):
         number = st.selectbox(
@@ -49,8 +52,7 @@ def _move(project: Project, line: Line) -> None:
             saved(f"Version {number} is retired")
         if back:
             saved(f"Version {line.number(project.deployments.roll_back(reason))} is live again")
-    with st.expander(f"The columns that version {number} needs"):
-        show(schema_section(project.modeling.model(project.modeling.candidate(version.body.model)).inputs))
+    return version
 
 
 def _add(project: Project, line: Line) -> None:
