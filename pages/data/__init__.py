@@ -4,7 +4,8 @@ import streamlit as st
 
 from dm_lib.project.project import Project
 from dm_lib.project.work import ChooseTarget, ImportDatabase, ImportFile
-from dm_lib.ui import jobs, navigation
+from dm_lib.store.campaigns import CAMPAIGN
+from dm_lib.ui import jobs, navigation, writing
 from pages.data import describe, explore, load, quality, query, report, target
 
 
@@ -17,7 +18,7 @@ def render(project: Project) -> None:
         load.render(project, None)
         return
 
-    newest = max(sources.values(), key=lambda entry: entry.id)
+    newest = max(sources.values(), key=lambda entry: (entry.body.report.format != CAMPAIGN, entry.id))
     design = project.data.design
     start = design.body.name if design and design.id > newest.id else newest.body.name
     # New data or a new target gives these widgets new keys, which brings the result to the front.
@@ -37,6 +38,7 @@ def render(project: Project) -> None:
         "SQL": query.render,
         "Report": report.render,
         "Load": load.render,
+        "Write": writing.form,
     }
     front = "Target" if design and (design.id > newest.id or design.body.name == name) else "Describe"
     navigation.tabs(tabs, f"data tab {state}", project, name, front=front)
