@@ -50,6 +50,7 @@ positive_option = click.option(
 @click.option("--current-rule", metavar="FORMULA", help="Today’s rule or score column, to compare with.")
 @click.option("--holdout", default=0.2, metavar="SHARE", show_default=True, help="0 trains on every row.")
 @click.option("--test", type=click.Path(path_type=Path), metavar="FILE", help="A file to use as the holdout.")
+@click.option("--closed", is_flag=True, help="Leave the holdout closed, and print no figure for it.")
 @click.option("--time", metavar="C", help="Hold out the latest rows by this column.")
 @click.option("--latest", is_flag=True, help="Hold out the last rows of the file.")
 @click.option("--folds", default=5, show_default=True, help="Validation folds.")

@@ -55,6 +55,7 @@ class Request:
     rank_by: str | None
     current_rule: str | None
     holdout: float
+    closed: bool
     test: Path | None
     time: str | None
     latest: bool
@@ -77,6 +78,12 @@ class Request:
         project.preparation.adopt(self.exclude, self.keep, recipe if self.recipe_path else None)
         if self.current_rule:
             project.modeling.check_rule(self.current_rule)
+        if isinstance(wanted := stated.get("yardstick"), Yardstick) and not wanted.named(
+            design.body.task, project.business.brief.economics, 1
+        ):
+            raise UserError(
+                f"Models cannot be ranked by {wanted.measure} here. It needs economics, or another kind of target."
+            )
         if stated:
             project.business.update(**stated)
         budget = self.seconds or (None if learners else USUAL_SECONDS)
@@ -98,7 +105,9 @@ class Request:
         if not self.combine:
             return learners
         if len(learners) < 2 or (self.combine == "chain" and len(learners) > 2):
-            raise click.UsageError("--combine needs two techniques, or for a blend or a vote two or more.")
+            raise click.UsageError(
+                "A chain takes exactly two techniques, and a blend or a vote at least two."
+            )
         kind = next(kind for kind in (Stacking, Voting, Chain) if kind.name() == self.combine)
         return [*learners, kind(tuple(learners))]
 
@@ -127,7 +136,10 @@ class Request:
 
     def _choice(self, project: Project, recipe: RecipeFile, target: str, settings: SplitSettings) -> Choice:
         options, tables = ReadOptions(**self.reading), project.tables
-        imported = tables.import_file(self.file, recipe.root, options, part(show_progress, 0, 0.1))
+        if str(self.file) in tables.sources and not self.file.exists():
+            imported = tables.source(str(self.file))
+        else:
+            imported = tables.import_file(self.file, recipe.root, options, part(show_progress, 0, 0.1))
         name = build_tables(project, recipe, self.fresh) or imported.body.name
         if self.test:
             settings = msgspec.structs.replace(
@@ -147,7 +159,9 @@ class Request:
         task, result = best.design.task, best.result
         code, tested = (
             leading(task),
-            skill(project.evaluation.open_holdout(best)) if best.design.counts.holdout else None,
+            skill(project.evaluation.open_holdout(best))
+            if best.design.counts.holdout and not self.closed
+            else None,
         )
         for note in training_notes(project, best):
             say(note)

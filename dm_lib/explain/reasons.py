@@ -33,9 +33,9 @@ class Reason:
     """In log-odds for classes, and in the target's units for amounts."""
 
     def __str__(self) -> str:
-        usual = "as is typical" if self.value == self.typical else f"typical {spelled(self.typical)}"
+        usual = "" if self.value == self.typical else f" (typical {spelled(self.typical)})"
         way = "raises" if self.effect > 0 else "lowers"
-        return f"{self.input} is {spelled(self.value)} ({usual}): {way} the score"
+        return f"{self.input} is {spelled(self.value)}{usual}: {way} the score"
 
 
 @dataclass(frozen=True)

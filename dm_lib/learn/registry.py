@@ -6,6 +6,8 @@ from typing import get_args
 import msgspec
 
 from dm_lib.core.errors import UserError, unknown
+from dm_lib.core.params import declared
+from dm_lib.core.words import listing
 from dm_lib.learn.combinations import AnyLearner, Logged
 from dm_lib.learn.techniques import Single
 
@@ -35,11 +37,29 @@ def set_up(names: Sequence[str], settings: Mapping[str, object]) -> list[AnyLear
         {name: value for name, value in settings.items() if name in kind.__struct_fields__} for kind in kinds
     )
     try:
-        return [msgspec.convert(values, kind, strict=False) for values, kind in zip(own, kinds, strict=True)]
+        return [
+            msgspec.convert(_spelled(kind, values), kind, strict=False)
+            for values, kind in zip(own, kinds, strict=True)
+        ]
     except msgspec.ValidationError as error:
         raise UserError(
             f"A setting is not valid: {error}. The manual’s Settings page lists what is allowed."
         ) from None
+
+
+def _spelled(kind: type[Single], values: dict[str, object]) -> dict[str, object]:
+    """A choice may be given by its start, in any letter case."""
+    for field in (field for field in declared(kind) if field.choices and field.name in values):
+        typed = str(values[field.name])
+        if (
+            len(meant := [choice for choice in field.choices if choice.lower().startswith(typed.lower())])
+            != 1
+        ):
+            raise UserError(
+                f"{field.param.label} cannot be “{typed}”. Choose {listing(field.choices, 'or', 12)}."
+            )
+        values = values | {field.name: meant[0]}
+    return values
 
 
 def intricacy(learner: AnyLearner) -> int:

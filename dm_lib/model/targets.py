@@ -107,7 +107,8 @@ def _wanted(positive: str) -> str:
 def _likely_positive(classes: list[str], sizes: Mapping[str, int]) -> str:
     """A word like “yes”, or else the rarest class; of many, the rarest that has enough rows for lift."""
     if len(classes) == 2:
-        return next((name for name in classes if name.lower() in YES), classes[-1])
+        numbered = set(classes) == {"1", "2"}  # where 1 means “no” as often as “yes”
+        return next((name for name in classes if name.lower() in YES and not numbered), classes[-1])
     solid = [name for name in classes if sizes[name] >= _ENOUGH_TO_RANK] or classes[:1]
     return next((name for name in classes if name.lower() in YES and len(name) > 1), solid[-1])
 

@@ -74,7 +74,10 @@ class Deployments:
 
     def policy(self, candidate: Candidate) -> Policy:
         """That under which the model is the champion or a challenger; otherwise today's."""
-        serving = [*filter(None, [self.live]), *reversed(self.line.challengers)]
+        serving = [
+            *filter(None, [self.require_live() if self.wanted else self.live]),
+            *reversed(self.line.challengers),
+        ]
         own = next((each.body.policy for each in serving if each.body.model == candidate.name), None)
         return own or self._evaluation.policy(candidate)
 
@@ -83,6 +86,8 @@ class Deployments:
         """Why deploying now would change what is live, if so."""
         if not (live := self.live):
             return None
+        if (verdicts := self._signoffs.approval(self.scorer)).state == "rejected":
+            return f"The live model has been rejected. {verdicts.sentence} Roll back, or deploy another."
         selected, deployed = (
             self._modeling.require_selected(),
             {v.body.model for each in self.lines.values() for v in each.versions},

@@ -193,11 +193,13 @@ class Modeling:
         tune: bool = False,
         deadline: float | None = None,
         select: bool = True,
+        defend: bool = False,
     ) -> Candidate:
         """Validate the learners on the current recipe, or with none search automatically until the deadline.
 
         Each model is recorded as it finishes, and the best so far is selected unless `select` is off.
-        Gives the best. The deadline is on the monotonic clock.
+        With `defend`, a selected model that is up to date stays until one beats it. Gives the run's best.
+        The deadline is on the monotonic clock.
         """
         design, recipe = self._data.require_design(), self._preparation.recipe
         if stale := self._data.stale:
@@ -208,8 +210,11 @@ class Modeling:
             deadline = math.inf if learners else time.monotonic() + USUAL_SECONDS
         rule = self._business.brief.current_rule
         references = [Baseline(), *[CurrentRule(rule)] * bool(rule)]
+        held = self.selected
+        incumbent = self.predictions(held) if defend and held and not self.stale(held) else None
+        measure = self.measure(design.body)
         recorder = Recorder(
-            self._catalog, self._files, self._data, design, recipe, self.measure(design.body), select
+            self._catalog, self._files, self._data, design, recipe, measure, select, incumbent
         )
         recorder.run(
             self.lesson(design.body, recipe.body), Order(learners, references, tune, deadline), progress

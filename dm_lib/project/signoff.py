@@ -5,6 +5,7 @@ from typing import Literal
 
 from dm_lib.core.errors import UserError
 from dm_lib.core.words import series
+from dm_lib.evaluate.measures import MEASURES, Skill, leading
 from dm_lib.evaluate.policy import judge_policy
 from dm_lib.project.evaluation import Evaluation
 from dm_lib.project.modeling import Candidate, Modeling
@@ -91,7 +92,7 @@ class SignOffs:
             on_holdout=opened,
             promise=Promise(round(outcome.depth, 6), round(outcome.contacts), round(outcome.gain, 6), profit),
             lasting=(opened and candidate.design.settings.by_time) or not later_warning(candidate.result),
-            skill=candidate.result.later or candidate.result.validation,
+            skill=_promised(candidate),
             questions=tuple(self._modeling.open_questions(candidate)),
         )
 
@@ -139,3 +140,9 @@ class SignOffs:
         if self._evaluation.policy(candidate) != signed.policy:
             return "The cut-off has changed since it was signed."
         return None
+
+
+def _promised(candidate: Candidate) -> Skill:
+    """The figures on later rows, if they are the worse ones. Better ones are no promise, but luck."""
+    later, usual, code = candidate.result.later, candidate.result.validation, leading(candidate.design.task)
+    return later if later and MEASURES[code].merit(later[code] - usual[code]) < 0 else usual

@@ -8,6 +8,7 @@ import numpy as np
 from dm_lib.core.db import Db, connect
 from dm_lib.core.progress import Progress
 from dm_lib.core.table import Relation
+from dm_lib.evaluate.leaderboard import on_shared_rows
 from dm_lib.evaluate.measures import Measure, skill
 from dm_lib.evaluate.predictions import VALIDATION, Predictions, read_predictions, write_predictions
 from dm_lib.evaluate.summary import estimate, summarise
@@ -35,10 +36,11 @@ class Recorder:
         recipe: Entry[Recipe],
         measure: Measure,
         select: bool,
+        incumbent: Predictions | None,
     ) -> None:
         self._catalog, self._files, self._data = catalog, files, data
         self._design, self._recipe, self._measure = design, recipe, measure
-        self._select = select
+        self._select, self._incumbent = select, incumbent
         self.leader: str | None = None
         self._run: Entry[Run] | None = None
         self._best: Predictions | None = None
@@ -85,27 +87,22 @@ class Recorder:
             seconds=trained.seconds,
             size=self._files.path(model_file).stat().st_size,
         )
-        leads = trained.learner.group != "References" and self._leads(trained, predictions)
+        leads = trained.learner.group != "References" and self._beats(trained, predictions, self._best)
+        wins = leads and self._select and self._beats(trained, predictions, self._incumbent)
         with self._catalog.transaction() as records:
-            records += [result, *[Selection(result.name)] * (leads and self._select)]
-        self.leader = result.name if leads else self.leader
+            records += [result, *[Selection(result.name)] * wins]
+        if leads:
+            self.leader, self._best = result.name, predictions
 
-    def _leads(self, trained: Trained, predictions: Predictions) -> bool:
-        """Whether it is the run's best so far.
-
-        Whichever of many models leads has had some luck, so a blend of them may trail by a standard error.
-        """
-        if self._best:
-            measure, pair = self._measure, (predictions, self._best)
-            lead = measure.merit(measure.of(summarise(pair[0])) - measure.of(summarise(pair[1])))
-            if lead <= 0 and isinstance(trained.learner, Stacking):
-                lead += float(
-                    np.nanstd((estimate(pair[0], measure.of) - estimate(pair[1], measure.of)).resampled)
-                )
-            if lead <= 0:
-                return False
-        self._best = predictions
-        return True
+    def _beats(self, trained: Trained, ours: Predictions, theirs: Predictions | None) -> bool:
+        """Whichever of many models leads has had some luck, so a blend may trail it by a standard error."""
+        if not theirs:
+            return True
+        measure, (ours, theirs) = self._measure, on_shared_rows((ours, theirs))
+        lead = measure.merit(measure.of(summarise(ours)) - measure.of(summarise(theirs)))
+        if lead < 0 and isinstance(trained.learner, Stacking):
+            lead += float(np.nanstd((estimate(ours, measure.of) - estimate(theirs, measure.of)).resampled))
+        return lead > 0
 
     def _open(self, db: Db, first: Trained) -> Entry[Run]:
         """Scoring checks only a model's inputs against this reference, so any model's scores will do."""

@@ -162,7 +162,9 @@ class Train(Work, frozen=True):
     select: bool = True
 
     def run(self, project: Project, progress: Progress) -> None:
-        project.modeling.train(self.learners, progress, self.tune, deadline(self.seconds), self.select)
+        project.modeling.train(
+            self.learners, progress, self.tune, deadline(self.seconds), self.select, defend=True
+        )
 
 
 class DrawLearningCurve(Work, frozen=True):

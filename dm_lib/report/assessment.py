@@ -61,7 +61,7 @@ def _confusion(predictions: Predictions, cutoff: float) -> list[Block]:
         balanced = diagnostics.balanced_cutoff(predictions.ranking)
         note = (
             f"A score of {cutoff:g} or more counts as “{task.positive}” here. Sensitivity plus specificity is "
-            f"highest at {balanced:.2f}. The cut-off to act on is chosen by profit, in Evaluation."
+            f"highest at {balanced:.2f}. The cut-off to act on is chosen in Evaluation."
         )
     return [Figures(figures), Grid(headings, rows, "Confusion matrix"), Text(note, quiet=True)]
 

@@ -60,22 +60,27 @@ def selection_answer(board: Board, name: str) -> Answer:
     own = board[name]
     figure = f"a validation {board.measure.noun} of {board.spelled(own)}"
     if unbeaten := [each for each in board.entrants if each.is_reference and not board.beats(own, each)]:
-        rival = unbeaten[-1]
+        rival, best = unbeaten[-1], board.models[0]
+        remedy = (
+            f"{best.label} is."
+            if board.beats(best, rival)
+            else "Look for data that says more about the outcome."
+        )
         return Answer(
             f"{own.label} has {figure}, which is not measurably better than the {rival.label.lower()}’s "
-            f"{board.measure.spell(rival.placing.figure.value)}. Look for data that says more about the outcome.",
+            f"{board.measure.spell(rival.placing.figure.value)}. {remedy}",
             "warning",
         )
     found, task = own.result.validation, own.placing.rows.task
     if task.kind == "two classes":
-        plainly = f"Its best tenth responds at {found['lift']:.1f} times the average rate."
+        plainly = f"Its best tenth has {found['lift']:.1f} times the average rate of “{task.positive}”."
     elif task.kind == "many classes":
         plainly = f"It names the right class for {1 - found['misclassified']:.0%} of the rows."
     else:
         plainly = (
             f"It misses by {number(found['mae'])} on average, and explains {found['r2']:.0%} of the variance."
         )
-    if (best := board.models[0]) is not own:
+    if (best := board.models[0]).placing.figure.value != own.placing.figure.value:
         plainly += (
             f" {best.label} leads it, {'measurably' if board.beats(best, own) else 'but not measurably'}."
         )
@@ -85,7 +90,8 @@ def selection_answer(board: Board, name: str) -> Answer:
 def simpler_note(board: Board) -> Text | None:
     """The simplest model that the rows cannot tell from the best."""
     best, *others = board.models
-    level = [each for each in others if not board.beats(best, each)]
+    naive = [each for each in board.entrants if each.result.learner.name() == "baseline"]
+    level = [e for e in others if not board.beats(best, e) and all(board.beats(e, each) for each in naive)]
     simpler = [each for each in level if intricacy(each.result.learner) < intricacy(best.result.learner)]
     if not simpler:
         return None

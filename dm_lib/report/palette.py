@@ -6,3 +6,4 @@ CONTRAST = SERIES[1]
 GOOD = SERIES[2]
 BAD = SERIES[5]
 MUTED = "#8b949e"
+REFERENCE = "#a6761d"  # today's rule, beside the models

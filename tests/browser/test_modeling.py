@@ -15,6 +15,7 @@ def test_from_chosen_techniques_to_a_promoted_challenger_and_a_scored_file(user,
     user.tab("Train more")
     user.click("Combine models", "radio")
     user.click("Train the combination")
+    user.choose("Selected model", "Stacked blend (run 3)")
     user.sees("Stacked blend ✓")
     user.tab("Assess")
     user.click("Draw the learning curve")

@@ -56,7 +56,9 @@ def test_profile(dm):
 
 
 def test_train_sets_up_and_combines_techniques_for_an_amount(dm):
-    techniques = "--learner tree --learner linear --set depth=2 --log-scale --combine voting"
+    techniques = (
+        "--learner tree --learner linear --set depth=2 --set method=gini --log-scale --combine voting"
+    )
     result = dm(
         f"train people.csv --project p --target spend {techniques} --rank-by mae --current-rule age --json"
     )

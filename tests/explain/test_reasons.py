@@ -48,7 +48,7 @@ def test_an_additive_model_gives_each_term_less_its_average(explain):
     np.testing.assert_allclose(found.effects.sum(axis=1), found.scores - (1 + 2 * 25 + 8 / 4))
     assert [[str(reason) for reason in own] for own in found.reasons(1)] == [
         ["spend is 412.5 (typical 20): raises the score"],
-        ["it's region is South (as is typical): lowers the score"],
+        ["it's region is South: lowers the score"],
         ["spend is missing (typical 20): lowers the score"],
     ]
 

@@ -1,5 +1,7 @@
 """Calibration, importance, blending and tuning."""
 
+import ctypes
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -13,8 +15,9 @@ from dm_lib.learn.calibrate import calibrate
 from dm_lib.learn.conversions import in_double_precision
 from dm_lib.learn.importance import reliance
 from dm_lib.learn.loss import loss
+from dm_lib.learn.techniques import Boosting, DecisionTree, Forest
 from dm_lib.model.links import probability
-from tests.learn.examples import examples
+from tests.learn.examples import examples, folds_of
 
 
 @given(st.floats(-1e30, 1e30))
@@ -48,3 +51,21 @@ def test_an_input_counts_the_same_however_many_features_it_became():
     origins = [frozenset(name) for name in "abbc"]
     shares = reliance(lambda x: x @ [2, 1, 1, 0], np.column_stack([a, b, b, unused]), origins)
     assert shares == pytest.approx({"a": 0.5, "b": 0.5, "c": 0}, abs=0.02)
+
+
+@pytest.mark.parametrize("learner", [DecisionTree(), Forest(trees=5), Boosting(trees=20)])
+def test_an_amount_far_from_zero_is_learned_as_well(learner):
+    near = examples("regression")
+    far = replace(near, outcome=near.outcome + 1e9)
+    errors = [loss(learner.fit(rows).predictor.margin(rows.features), rows) for rows in (near, far)]
+    assert errors[1] == pytest.approx(errors[0], rel=0.1)
+
+
+def test_boosting_prints_nothing_from_a_thread_that_has_not_run_it(capfd):
+    def fresh_threads(work, items):
+        with ThreadPoolExecutor(1) as pool:
+            return list(pool.map(work, items))
+
+    replace(folds_of(examples("regression")), side_by_side=fresh_threads).validated(Boosting(trees=5))
+    ctypes.CDLL(None).fflush(None)
+    assert capfd.readouterr().out == ""

@@ -84,6 +84,14 @@ def test_cancelling_keeps_the_best_so_far(project):
     assert "has not reached its end" in reopened.remarks(reopened.selected)[0]
 
 
+def test_a_worse_model_does_not_unseat_a_defended_one(project):
+    good = project.modeling.train(learners("logistic"))
+    assert project.modeling.train([DecisionTree(1)], defend=True).name == "tree-2"
+    assert project.modeling.selected == good
+    assert project.modeling.train([DecisionTree(1)]) == project.modeling.selected
+    assert project.modeling.train(learners("logistic"), defend=True) == project.modeling.selected
+
+
 def test_one_failure_or_refusal_does_not_stop_the_rest(project, monkeypatch):
     monkeypatch.setattr(Splines, "fit", lambda *_: 1 / 0)
     monkeypatch.setattr(SupportVectors, "check", lambda self, _, rows, __: self.refuse_beyond(500, rows))

@@ -129,6 +129,7 @@ class _Growing:
             self._booster.add_valid(dataset(fold.tested, reference=data), "tested")
 
     def add(self, trees: int) -> "_Growing":
+        boosting.lightgbm()  # this may be another thread than the last time
         for _ in range(trees):
             self._tick()
             self._booster.update()

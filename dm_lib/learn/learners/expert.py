@@ -75,7 +75,7 @@ class ExpertRules(Learner, frozen=True, tag="expert"):
     def check(self, kind: Kind, rows: int, features: int) -> None:
         super().check(kind, rows, features)
         if not self.rules:
-            raise UserError("Expert rules need at least one rule. Write some on the Modeling page.")
+            raise UserError("Expert rules need at least one rule. Write one.")
         if len(self.rules) > _MOST_RULES:
             raise UserError(f"There are {len(self.rules):,} expert rules. Keep at most {_MOST_RULES}.")
 

@@ -65,15 +65,17 @@ class Forest(Learner, frozen=True, tag="forest"):
         return "Fully grown " + self.method if self.leaf_rows == 1 else self.method.capitalize()
 
     def fit(self, examples: Examples) -> Learned:
-        forest = self._grow(examples)
+        forest, centre = self._grow(examples), examples.standard[0]
         shares = slice(None) if examples.many else -1
-        trees = Trees.of([plain_tree(t.tree_, t.tree_.value[:, 0, shares] / self.trees) for t in forest])
+        trees = Trees.of(
+            [plain_tree(t.tree_, (t.tree_.value[:, 0, shares] + centre) / self.trees) for t in forest]
+        )
         predictor = Mapped(trees, "log odds", _FLOOR) if examples.classes else trees
-        return Learned(predictor, lambda features: _margin(forest, features))
+        return Learned(predictor, lambda features: _margin(forest, features) + centre)
 
     def validate(self, folds: Folds) -> Validated:
         def predict(fold: Fold) -> np.ndarray:
-            return _margin(self._grow(fold.fitted), fold.tested.features)
+            return _margin(self._grow(fold.fitted), fold.tested.features) + fold.fitted.standard[0]
 
         return Validated(self, np.concatenate(folds.each(predict)))
 
@@ -92,9 +94,11 @@ class Forest(Learner, frozen=True, tag="forest"):
             warm_start=True,
         )
         features = np.asfortranarray(in_single_precision(examples.features))
+        # Far from zero, scikit-learn's sums of squares lose their digits.
+        centred = examples.outcome - examples.standard[0]
         for trees in (*range(_TREES_AT_ONCE, self.trees, _TREES_AT_ONCE), self.trees):
             examples.tick()
-            forest.set_params(n_estimators=trees).fit(features, examples.outcome, examples.weight)
+            forest.set_params(n_estimators=trees).fit(features, centred, examples.weight)
         return forest
 
 

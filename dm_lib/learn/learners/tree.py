@@ -99,11 +99,12 @@ class DecisionTree(Learner, frozen=True, tag="tree"):
         criterion = "entropy" if self.method == "entropy" else "gini"
         tree = DecisionTreeClassifier(criterion=criterion) if examples.classes else DecisionTreeRegressor()
         tree.set_params(max_depth=1, min_samples_leaf=fewest, random_state=examples.seed)
-        rows = in_single_precision(examples.features), examples.outcome, examples.weight
+        centre = examples.standard[0]  # far from zero, scikit-learn's sums of squares lose their digits
+        rows = in_single_precision(examples.features), examples.outcome - centre, examples.weight
         # A stump shows the starting impurity, which frees the setting from the target's units.
         cost = self.pruning and self.pruning * max(0, tree.fit(*rows).tree_.impurity[0])
         nodes = tree.set_params(max_depth=self.depth, ccp_alpha=cost).fit(*rows).tree_
-        means = nodes.value[:, 0, slice(None) if examples.many else -1]
+        means = nodes.value[:, 0, slice(None) if examples.many else -1] + centre
         margin = smoothed(means, nodes.n_node_samples, examples)
         return Learned(
             Trees.of([plain_tree(nodes, margin)]), lambda x: margin[tree.apply(in_single_precision(x))]

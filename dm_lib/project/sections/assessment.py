@@ -5,14 +5,14 @@ from dm_lib.project.learning_curve import stored_curve
 from dm_lib.project.modeling import Candidate
 from dm_lib.project.project import Project
 from dm_lib.report.assessment import assessment_section, learning_section
-from dm_lib.report.palette import MUTED, SERIES
+from dm_lib.report.palette import REFERENCE, SERIES
 from dm_lib.report.section import Section
 
 
 def colour(project: Project, candidate: Candidate) -> str:
     """A model keeps its colour in every chart."""
     names = [each.name for each in project.modeling.candidates]
-    return MUTED if candidate.is_reference else SERIES[names.index(candidate.name) % len(SERIES)]
+    return REFERENCE if candidate.is_reference else SERIES[names.index(candidate.name) % len(SERIES)]
 
 
 def errors(project: Project, candidate: Candidate, cutoff: float = 0.5, dots: bool = True) -> Section:

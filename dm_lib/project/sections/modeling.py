@@ -9,7 +9,7 @@ from dm_lib.project.project import Project
 from dm_lib.report.card import card_section
 from dm_lib.report.design import design_text
 from dm_lib.report.later import later_warning
-from dm_lib.report.leaderboard import Board, Entrant, leaderboard_section
+from dm_lib.report.leaderboard import Board, Entrant, leaderboard_section, selection_answer
 from dm_lib.report.section import Section
 
 
@@ -57,11 +57,13 @@ def question(column: str) -> str:
 def training_notes(project: Project, candidate: Candidate) -> list[str]:
     """What somebody who trained without the pages has not seen."""
     warning = later_warning(candidate.result)
+    answer = selection_answer(board(project, candidate), candidate.name)
     excluded = [step for step in candidate.recipe.steps if isinstance(step, Exclude) and step.enabled]
     return [
         f"Predicting {candidate.design.task.describe()}. {design_text(candidate.design)}",
         *["Following your own recipe, and not the suggested one."] * candidate.recipe.edited,
         *(f"{step.describe()}. {step.reason}".strip() for step in excluded),
         *doubts(project, candidate),
+        *[answer.text] * (answer.tone == "warning"),
         *([warning.text] if warning else []),
     ]
