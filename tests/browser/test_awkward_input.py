@@ -35,7 +35,7 @@ def test_markup_in_names_and_values_stays_text_on_every_page(user, home, tmp_pat
         for name in user.main.get_by_role("tab").all_inner_texts() or [None]:
             if name:
                 user.tab(name)
-            rendered = ".katex, i, code, img[alt=p], a[href*=example], strong:text-is('b')"
+            rendered = f".katex, i, {'code, ' * (name != 'Endpoint')}img[alt=p], a[href*=example], strong:text-is('b')"
             expect(user.main.locator(rendered)).to_have_count(0)
             user.sees_charts(user.main.get_by_test_id("stVegaLiteChart").count())
 

@@ -50,8 +50,9 @@ def test_from_transactions_to_customers_scored_at_a_later_date(user, shared_data
 
     user.go("Deployment")
     user.click("Deploy ")
+    user.click("The project’s latest tables", "radio")
     user.fill_date("Cut-off date", "2011-12-01")
-    user.click("Score the project’s latest tables")
+    user.click("Score and check")
     scored = pd.read_csv(user.download("Download scores")).set_index("CustomerID").sort_index()
 
     sales = pd.read_csv(retail, parse_dates=["InvoiceDate"], dtype={"InvoiceNo": str}).dropna(

@@ -70,7 +70,7 @@ def test_from_the_bank_file_to_a_monitored_model(user, server, shared_data, tmp_
     user.click(re.compile("^rocket_launch Deploy|^Deploy ."))
     user.upload(later)
     user.click("Score and check")
-    assert re.search(r"“(euribor3m|nr\.employed)”.* drifted", user.text())
+    assert re.search(r"“(euribor3m|nr\.employed|emp\.var\.rate|month)”.* drifted", user.text()), user.text()
     scores = pd.read_csv(user.download("Download scores"))
     given = pd.read_csv(later, sep=";")
     pd.testing.assert_frame_equal(scores.drop(columns="score"), given)

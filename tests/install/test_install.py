@@ -45,7 +45,14 @@ def test_an_installed_copy_trains_and_opens_the_app(source, tmp_path, home, chro
         packages
     )
 
-    train = ["train", saved(customers(), tmp_path / "a.csv"), "--project=p", "--target=bought", "--json"]
+    train = [
+        "train",
+        saved(customers(), tmp_path / "a.csv"),
+        "--project=p",
+        "--target=bought",
+        "--json",
+        "--learner=boosting",
+    ]
     assert json.loads(run(tools / "dm", *train, cwd=tmp_path))["holdout"] > 0.7
     with Server(home, [tools / "dm", "app", "--no-browser", "--port"], cwd=tmp_path) as server:
         user = User(chromium, server)

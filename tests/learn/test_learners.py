@@ -15,6 +15,7 @@ from dm_lib.learn.calibrate import calibrate
 from dm_lib.learn.combinations import Chain, Logged, Stacking, Voting
 from dm_lib.learn.learners.boosting import Boosting
 from dm_lib.learn.learners.forest import Forest
+from dm_lib.learn.learners.network import NeuralNetwork
 from dm_lib.learn.learners.references import CurrentRule
 from dm_lib.learn.learners.splines import Splines
 from dm_lib.learn.learners.tree import DecisionTree
@@ -28,12 +29,13 @@ SAMPLES = [
     *(LEARNERS["baseline"](), CurrentRule("x0")),
     *(Forest(method, trees=12) for method in ("random forest", "bagging", "extra trees")),
     Boosting(learning_rate=0.2, row_share=0.7, random_cuts=True),
+    NeuralNetwork(16, passes=5),
     Logged((Splines(),)),
     Chain((CurrentRule("x0"), DecisionTree())),
     Voting((Splines(), DecisionTree(), CurrentRule("x0"))),
     Stacking((Splines(), DecisionTree(), CurrentRule("x0"))),
 ]
-SAMPLES += [kind() for name, kind in TECHNIQUES.items() if name not in ("forest", "expert")]
+SAMPLES += [kind() for name, kind in TECHNIQUES.items() if name not in ("forest", "network", "expert")]
 for path in sorted(Path(__file__).parent.glob("samples_*.py")):
     SAMPLES += [each for each in import_module(f"tests.learn.{path.stem}").SAMPLES if each not in SAMPLES]
 CASES = [(learner, kind) for learner in SAMPLES for kind in KINDS if kind in learner.tasks]
