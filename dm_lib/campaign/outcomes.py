@@ -57,6 +57,8 @@ class Keyed:
     typed: Relation
     spelled: Relation
     key: Column
+    headed: bool
+    """Whether the key has the name that was expected, and is not merely the only column."""
 
     @classmethod
     def of(cls, name: str, typed: Relation, spelled: Relation, named: str | None, usual: str) -> "Keyed":
@@ -65,7 +67,7 @@ class Keyed:
             raise UserError(
                 f"“{name}” has no column “{usual}”. Say which holds the key: {listing(spelled.names, 'or')}."
             )
-        return cls(name, typed, spelled, key or spelled.columns[0])
+        return cls(name, typed, spelled, key or spelled.columns[0], bool(key))
 
     @property
     def keys(self) -> str:
@@ -118,7 +120,7 @@ def events(db: Db, given: Keyed, reading: Reading, task: Task, people: str) -> s
     amount = _checked(db, given, reading.amount, "DOUBLE", "amounts")
     day = _checked(db, given, reading.day, "DATE", "dates")
     if not reading.outcome:
-        outcome = f"coalesce({amount} <> 0, true)"
+        outcome = f"coalesce({amount} > 0, true)"
     elif task.classes:
         outcome = _hit(db, given, given.typed.column(reading.outcome), task)
     else:
@@ -147,9 +149,11 @@ def followed(people: str, events: str, window: str, absent: Absent, amounts: boo
     }[absent]
     # Where only the yeses of the uncontacted are known, counting them would give a rate of 100%.
     outcome = f"coalesce(outcome, {blank})" + f" + {blank}" * (absent == "no if contacted")
-    return f"""SELECT p.*, ({outcome})::DOUBLE AS outcome, amount FROM {people} p LEFT JOIN (
+    amount = "CASE WHEN outcome > 0 THEN net END"  # a refund lessens a response, and is not one
+    return f"""SELECT p.*, ({outcome})::DOUBLE AS outcome, {amount} AS amount
+               FROM {people} p LEFT JOIN (
                    SELECT key, {"sum" if amounts else "max"}(outcome * {window}::INT) AS outcome,
-                          sum(amount) FILTER ({window} AND outcome > 0) AS amount
+                          sum(amount) FILTER ({window} AND (outcome > 0 OR amount < 0)) AS net
                    FROM {events} GROUP BY key) USING (key)
                WHERE arm <= {Group.BELOW_THE_CUTOFF:d}"""
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from dm_lib.cli.deployment import delivery_options
+from dm_lib.cli.deployment import delivery_options, resolved
 from dm_lib.cli.terminal import deployment_option, emit, json_option, project_option, say, show_progress
 from dm_lib.core.words import count, listing, percent
 
@@ -65,15 +65,18 @@ def create(
 
     if top is not None and budget is not None:
         raise click.UsageError("Give --top or --budget, not both.")
+    if any("://" in each for each in suppress):
+        raise click.UsageError(
+            "--suppress takes a file or a table of the project. Bring the database’s table in with “dm import”."
+        )
     size = "top N" if top is not None else "budget" if budget is not None else None
     given = {"size": size, "contacts": top, "budget": budget, "start": start and start.date(), **rest}
     plan = Plan(**{field: value for field, value in given.items() if value is not None})
     opened, campaigns = _open(project, deployment)
     if out:
-        for source in (delivery.path or "", *suppress):
-            check_destination(out, Path(source))
-    lists = [Suppression(_resolved(opened, Delivery(each)), suppress_key) for each in suppress]
-    made = campaigns.create(name, _resolved(opened, delivery), plan, lists, show_progress)
+        check_destination(out, *delivery.files, *map(Path, suppress))
+    lists = [Suppression(resolved(opened, Delivery(each)), suppress_key) for each in suppress]
+    made = campaigns.create(name, resolved(opened, delivery), plan, lists, show_progress)
     if out:
         campaigns.export(made, out)
     for remark in made.body.remarks * as_json:  # the text has them already
@@ -114,9 +117,7 @@ def outcomes(
 
     opened, campaigns = _open(project)
     rest |= {"absent": absent.replace("-", " "), "through": through and through.date()}
-    campaigns.load_outcomes(
-        campaigns.named(name), _resolved(opened, delivery), Reading(**rest), show_progress
-    )
+    campaigns.load_outcomes(campaigns.named(name), resolved(opened, delivery), Reading(**rest), show_progress)
     _report(opened, name, as_json)
 
 
@@ -211,15 +212,6 @@ def _open(project: str, deployment: str | None = None) -> tuple["Project", "Camp
 
     opened = Project.open(project, deployment=deployment)
     return opened, Campaigns(opened)
-
-
-def _resolved(project: "Project", delivery: "Delivery") -> "Delivery":
-    """A path that leads to no file may name a table of the project."""
-    from msgspec.structs import replace
-
-    path, tables = delivery.path, project.tables
-    is_table = path and not Path(path).is_file() and tables.spelled(path) in tables.sources
-    return replace(delivery, path=None, table=path) if is_table else delivery
 
 
 def _described(project: "Project", name: str) -> dict[str, object]:

@@ -25,6 +25,7 @@ from dm_lib.core.words import count
 
 if TYPE_CHECKING:
     from dm_lib.project.intake import Delivery
+    from dm_lib.project.project import Project
     from dm_lib.project.scores import Extra
 
 NEEDS_ACTION = 3
@@ -72,6 +73,15 @@ def delivery_options(command: Callable[..., None]) -> Callable[..., None]:
     return gathered
 
 
+def resolved(project: "Project", delivery: "Delivery") -> "Delivery":
+    """A path that leads to no file may name a table of the project."""
+    from msgspec.structs import replace
+
+    path, tables = delivery.path, project.tables
+    is_table = path and not Path(path).is_file() and tables.spelled(path) in tables.sources
+    return replace(delivery, path=None, table=path) if is_table else delivery
+
+
 @click.command()
 @delivery_options
 @project_option
@@ -95,17 +105,18 @@ def score(
     extras: tuple["Extra", ...],
     as_json: bool,
 ) -> None:
-    """Write FILE’s rows, in order, plus their scores. FILE may be a database address."""
+    """Write FILE’s rows, in order, plus their scores. FILE may be a table of the project or a database address."""
     from msgspec import to_builtins
 
     from dm_lib.project.project import Project
 
     opened = Project.open(project, deployment=deployment)
     candidate = opened.modeling.candidate(model) if model else opened.deployments.scorer
-    scored = opened.scoring.score_file(candidate, delivery, out, show_progress, extras)
+    scored = opened.scoring.score_file(candidate, resolved(opened, delivery), out, show_progress, extras)
     for remark in scored.remarks:
         say(remark)
     document = {"model": candidate.name, "out": out, **to_builtins(scored)}
+    document["rows"] += scored.ineligible  # all that were written
     emit(as_json, document, f"Scored {count(scored.rows, 'row')} with {candidate.name} into {out}.")
 
 
@@ -132,16 +143,18 @@ def monitor(
     """
     from msgspec import to_builtins
 
-    from dm_lib.core.output import check_destination
+    from dm_lib.core.output import check_destination, check_place
     from dm_lib.project.project import Project
 
     opened = Project.open(project, deployment=deployment)
     if out:
-        check_destination(out, Path(delivery.path or ""))
+        check_destination(out, *delivery.files)
+    if html:
+        check_place(html, *delivery.files)
     if not (opened.deployments.live or deployment):
         opened.deployments.deploy(opened.modeling.require_selected(), show_progress)
         say(f"Nothing was deployed, so {opened.deployments.scorer.name} now is.")
-    entry = opened.monitoring.check(delivery, name, show_progress)
+    entry = opened.monitoring.check(resolved(opened, delivery), name, show_progress)
     batch = entry.body
     for remark in batch.remarks:
         say(remark)

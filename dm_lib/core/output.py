@@ -19,17 +19,30 @@ _FORMATS = {
     ".jsonl": "FORMAT json",
     ".xlsx": "",
 }
+_PROJECT_ENTRIES = (
+    *("project.duckdb", "project.duckdb.wal", "project.lock"),
+    *("tables", "designs", "models", "batches", "requests"),
+)
 # What a spreadsheet would run. A sign before digits and punctuation alone is a number or a telephone.
 _FORMULA = r"^\s*([=@].|[+-].*[A-Za-z].*[(!|]|[+-]\s*[A-Za-z])"
 
 
-def check_destination(path: Path, source: Path) -> None:
+def check_destination(path: Path, *sources: Path) -> None:
     """Refuse, before any work is done, a path that `write_rows` could not or must not write."""
     _format(path)
-    if path.exists() and source.exists() and path.samefile(source):
+    check_place(path, *sources)
+
+
+def check_place(path: Path, *sources: Path) -> None:
+    """Refuse a path that cannot be written, or that holds one of the sources or a project's own data."""
+    if path.exists() and any(source.exists() and path.samefile(source) for source in sources):
         raise UserError(f"“{path}” is the file being read. Write to another name.")
     if path.is_dir() or not path.parent.is_dir():
         raise UserError(f"“{path}” cannot be written. Name a file in a folder that exists.")
+    real = path.resolve()
+    for entry in (real, *real.parents):
+        if entry.name.lower() in _PROJECT_ENTRIES and (entry.parent / _PROJECT_ENTRIES[0]).exists():
+            raise UserError(f"“{path}” is among a project’s own files. Write to another folder.")
 
 
 def holds_text(path: Path) -> bool:
@@ -56,7 +69,8 @@ def _format(path: Path) -> str:
     for suffix, options in _FORMATS.items():
         if path.name.lower().endswith(suffix):
             return options
-    raise UserError(f"The format of “{path.name}” is unknown. End its name in {listing(_FORMATS, 'or')}.")
+    known = listing(_FORMATS, "or", most=len(_FORMATS))
+    raise UserError(f"The format of “{path.name}” is unknown. End its name in {known}.")
 
 
 def _as_value(column: Column, path: Path) -> str:

@@ -1,6 +1,7 @@
 """The portable model file: JSON that holds a model, with a checksum, and nothing that can run."""
 
 import hashlib
+from pathlib import Path
 
 import msgspec
 from msgspec import Raw, Struct, structs
@@ -54,6 +55,11 @@ def holds_rows(model: Model) -> str | None:
         f"This model holds the prepared values of up to {count(max(held), 'training row')}, which anyone "
         "with the file can read. Guard it as you would the data."
     )
+
+
+def is_model_file(path: Path) -> bool:
+    with path.open("rb") as file:
+        return _KIND.encode() in file.read(200)
 
 
 def from_file(data: bytes, name: str) -> Content:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
@@ -19,7 +19,7 @@ from dm_lib.ingest import spellings
 from dm_lib.ingest.cells import Cells, Field
 from dm_lib.ingest.columnar import plain_field
 from dm_lib.ingest.options import ColumnReading, ReadOptions
-from dm_lib.ingest.plan import Plan, Planner, as_text
+from dm_lib.ingest.plan import ORDERS, Plan, Planner, agreed, as_text
 from dm_lib.ingest.survey import Survey
 from dm_lib.ingest.values import spell
 from dm_lib.model.codes import are_codes, respelled, respellings
@@ -125,17 +125,21 @@ def typed_rows(
     inputs: Sequence[Column],
     habits: Habits = NO_HABITS,
     options: ReadOptions = GUESS,
+    singly: bool = False,
 ) -> Given:
     """The table's inputs with the types that the model learned, valid until `db` is given another table.
 
     An absent input is refused. For values that do not parse, see `Habits.refuse_unreadable`. Only a column
     that comes in another type than it was learned in is searched, so the others cost next to nothing.
+    With `singly`, no value has a say in how another is read.
     """
     cells = _cells(db, table, inputs, habits.options(inputs, options))
     wanted = [_wanted(field, column) for field, column in zip(cells.fields, inputs, strict=True)]
     texts = {n: text for n, field in enumerate(cells.fields) if (text := as_text(n, field, wanted[n]))}
     planner = Planner(cells, [column.name for column in inputs], Survey(db, cells, texts).counted())
     plans = {column.name: planner.plan(n, wanted[n]) for n, column in enumerate(inputs)}
+    if singly:
+        plans |= {inputs[n].name: _singly(plans[inputs[n].name], inputs[n], habits) for n in texts}
 
     values, names = ", ".join(plan.sql for plan in plans.values()), ", ".join(map(sql.name, plans))
     # The names are given outside, so that an input called c1 cannot shadow a cell.
@@ -145,6 +149,28 @@ def typed_rows(
     columns = tuple(Column(name, plan.type) for name, plan in plans.items())
     rows = Relation("typed_rows" if texts else f"({query})", columns)
     return Given(habits.restored(db, rows), tuple(_reading(db, cells, *each) for each in plans.items()))
+
+
+def _singly(plan: Plan, column: Column, habits: Habits) -> Plan:
+    """Each value as training would have read it, or failing that in the only way that it can be read."""
+    own = [reading for reading in habits.readings if fold(reading.name) == fold(column.name)]
+    if column.numeric:
+        mark = agreed(r.decimal for r in own) or agreed(r.decimal for r in habits.readings) or "."
+        numbers = (spellings.read_number(plan.text, each) for each in (mark, "," if mark == "." else "."))
+        return replace(plan, type="number", sql=f"coalesce({', '.join(numbers)})")
+    if not column.temporal:
+        return plan
+    order = agreed(r.date_order for r in own) or agreed(r.date_order for r in habits.readings)
+    first, second = (
+        f"TRY_CAST({spellings.read_moment(plan.text, each, timed=True)} AS TIMESTAMP)"
+        for each in (ORDERS[::-1] if order == "mdy" else ORDERS)
+    )
+    either = f"coalesce({first}, {second})"
+    return replace(
+        plan,
+        type="timestamp",
+        sql=either if order else f"CASE WHEN {first} <> {second} THEN NULL ELSE {either} END",
+    )
 
 
 def _cells(db: Db, table: pa.Table, inputs: Sequence[Column], options: ReadOptions) -> Cells:

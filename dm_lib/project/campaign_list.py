@@ -17,7 +17,7 @@ from dm_lib.core import sql
 from dm_lib.core.db import Db
 from dm_lib.core.errors import UserError
 from dm_lib.core.progress import Progress, part
-from dm_lib.core.table import ROW, Column, Relation, Table
+from dm_lib.core.table import ROW, Column, Relation, Table, fold, unique_names
 from dm_lib.core.words import count
 from dm_lib.evaluate.economics import Economics
 from dm_lib.evaluate.policy import Policy
@@ -106,7 +106,7 @@ class Draft:
         own = {"arm": selection.group, "rank": selection.rank, "score": scores.ranked.copy(), "value": value}
         db.register("chosen", own)
         people = self._write("SELECT position, key, chosen.* FROM people POSITIONAL JOIN chosen", _PEOPLE)
-        scored = scores.beside(db, self._keyed(scores, scores.intake.rows), self._marks(people.sql, start))
+        scored = self._beside(scores, self._keyed(scores, scores.intake.rows), self._marks(people.sql, start))
         everyone = self._write(scored.query, scored.columns)
         contacts, spelled = self._lists(scores, selection.listed, people, start, part(progress, 0.7, 1))
         remarks = (*project.scoring.summary(db, candidate, scores).remarks, *selection.sizes.remarks)
@@ -146,7 +146,12 @@ class Draft:
             Suppressed(each.name, *people.suppress(f"{each.keys} UNION ALL {each.heading('people')}"))
             for each in lists
         )
-        for each in suppressed:
+        for given, each in zip(lists, suppressed, strict=True):
+            if not (each.keys or given.headed):
+                raise UserError(
+                    f"The suppression list “{each.name}” holds only “{given.key.name}”, which is neither a key in "
+                    f"“{scores.key}” nor that column’s name. Check it, or leave the list out."
+                )
             if each.keys and not each.matched:
                 raise UserError(
                     f"The suppression list “{each.name}” has {count(each.keys, 'key')}, and none is in “{scores.key}”. "
@@ -181,6 +186,16 @@ class Draft:
         columns = tuple(Column(c.name, "text") if c == typed else c for c in rows.columns)
         return Relation(f"(SELECT r.* REPLACE (s.key AS {sql.name(typed.name)}) FROM {both})", columns)
 
+    def _beside(self, scores: Scores, rows: Relation, *more: Relation) -> Relation:
+        """These tables get scored again, so a model's input keeps its name, and an added column gives way."""
+        whole = scores.beside(self.db, rows, *more)
+        inputs, names, own = {fold(c.name) for c in scores.model.inputs}, list(whole.names), len(rows.columns)
+        for n, name in enumerate([*rows.names, *whole.names[own:]]):
+            if fold(name) in inputs:
+                names[n] = name if n < own else unique_names([f"campaign_{name}"], names)[0]
+        columns = tuple(Column(name, c.type) for name, c in zip(names, whole.columns, strict=True))
+        return Relation(f"(FROM ({whole.query}) AS t({', '.join(map(sql.name, names))}))", columns)
+
     def _marks(self, people: str, start: date) -> Relation:
         cells = {
             _RANK: "rank::BIGINT",
@@ -213,7 +228,7 @@ class Draft:
             more.append(self.project.scoring.reasons(self.db, scorer, explained, self.folder, progress))
 
         def finished(rows: Relation) -> Table:
-            whole = few.beside(self.db, listed(rows), *more)
+            whole = self._beside(few, listed(rows), *more)
             return self._write(whole.query, whole.columns)
 
         return finished(self._keyed(scores, intake.typed)), finished(intake.spelled)

@@ -49,11 +49,17 @@ class Loading:
         reading = replace(reading, margin=before.margin if reading.margin is None else reading.margin)
         reading = completed(reading, given, self.task, self.economics)
         reading = replace(reading, through=max(filter(None, (reading.through, before.through))))
+        if reading.through and reading.through < campaign.start:
+            raise UserError(
+                f"“{campaign.name}” starts on {campaign.start}, so it had no outcomes by {reading.through}. "
+                "Load them once it has begun."
+            )
         _refuse_misread(report, reading)
 
         progress(0.4, "Matching them by key")
         self.db.run(f"CREATE TEMP TABLE loaded AS {events(self.db, given, reading, self.task, people)}")
-        matched, remarks = self._match(delivery.name, people, window)
+        nobody = given.headed and not report.rows and reading.absent != "unknown"
+        matched, remarks = self._match(delivery.name, people, window, nobody)
         if not reading.day and (dated := [column.name for column in given.typed.columns if column.temporal]):
             remarks.append(
                 f"No date was checked against the window. To do that, name {listing(dated, 'or')}."
@@ -79,14 +85,19 @@ class Loading:
         )
         return outcomes, table
 
-    def _match(self, name: str, people: str, window: str) -> tuple[int, list[str]]:
-        """Put the load's events for the campaign's people in the table `matched`, and count their keys."""
+    def _match(self, name: str, people: str, window: str, nobody: bool) -> tuple[int, list[str]]:
+        """Put the load's events for the campaign's people in the table `matched`, and count their keys.
+
+        `nobody` says that the load is a bare header, by which nobody responded.
+        """
         db, campaign = self.db, self.campaign.body
         ours = f"(FROM {people} WHERE arm <= {Group.BELOW_THE_CUTOFF:d})"
         db.run(f"CREATE TEMP TABLE matched AS FROM loaded SEMI JOIN {ours} USING (key) WHERE outcome NOTNULL")
         rows, keys, outside = db.row(
             f"SELECT count(*), count(DISTINCT key), count(*) FILTER (NOT {window}) FROM matched"
         )
+        if nobody:
+            return 0, [f"“{name}” has no rows, so it adds no response."]
         if not rows:
             raise UserError(
                 f"No row of “{name}” has both an outcome and a key of this campaign. Check its columns."

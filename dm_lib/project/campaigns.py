@@ -126,7 +126,7 @@ class Campaigns:
 
     def export(self, campaign: Entry[Campaign], out: Path) -> int:
         """Write those to contact and nobody else, the best first."""
-        check_destination(out, Path())
+        check_destination(out)
         stored = campaign.body.spelled if holds_text(out) else campaign.body.contacts
         return write_rows(self._project.files.table(stored), out)
 
@@ -176,7 +176,12 @@ class Campaigns:
     def adopt(self, campaign: Entry[Campaign]) -> Offer:
         """Put the measured rate in the economics. What is live stays as it is until the next deployment."""
         offer, economics = self.offer(campaign), self._project.evaluation.economics
-        if not (offer and economics):
+        if not (economics and self.policy(campaign).economics):
+            raise UserError(
+                f"A measured rate goes into the economics, and “{campaign.body.name}” was drawn without any, or "
+                "the project has none now. State them on the Business page, and deploy again before the next campaign."
+            )
+        if not offer:
             raise UserError(
                 f"“{campaign.body.name}” has measured no rate for today’s economics. That takes a control group, "
                 "and outcomes on both sides for the whole response window."

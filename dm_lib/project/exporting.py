@@ -9,19 +9,20 @@ from msgspec.structs import replace
 
 from dm_lib import __version__
 from dm_lib.core import sql
-from dm_lib.core.db import Db, connect
+from dm_lib.core.db import connect
 from dm_lib.core.errors import UserError
 from dm_lib.core.files import replacing
+from dm_lib.core.output import check_place
 from dm_lib.core.progress import Progress, part, silent
-from dm_lib.core.table import Column, Relation
 from dm_lib.core.words import listing
 from dm_lib.export.pmml import to_pmml
-from dm_lib.export.portable import holds_rows
+from dm_lib.export.portable import SUFFIX, holds_rows, is_model_file
 from dm_lib.export.sql.dialects import Dialect, dialect_named
 from dm_lib.export.sql.limits import obstacle
 from dm_lib.export.sql.query import Source, comment, table_path, to_select
 from dm_lib.export.sql.verify import Check, verify
-from dm_lib.model.codes import respellings
+from dm_lib.ingest.read import SUFFIXES
+from dm_lib.model.codes import foreseen, named_levels
 from dm_lib.model.scored import PREDICTION, score_columns
 from dm_lib.model.task import ManyClasses
 from dm_lib.project.compact import compact_model, costs
@@ -31,6 +32,9 @@ from dm_lib.project.project import Project
 from dm_lib.report.exports import Exported, check_sentence
 
 Format = Literal["sql", "pmml", "model"]
+
+_DATA = {*SUFFIXES, "db", "sqlite", "sqlite3", "duckdb"} - {"txt"}
+_FEW_CODES = 100
 
 
 class Request(Struct, frozen=True):
@@ -46,7 +50,7 @@ class Request(Struct, frozen=True):
 
 def export_model(project: Project, request: Request, out: Path, progress: Progress = silent) -> Exported:
     """Write the file whole, or refuse and write nothing."""
-    _check_destination(project, out)
+    _check_destination(out, request.format)
     modeling, dialect = project.modeling, dialect_named(request.dialect)
     candidate = full = modeling.candidate(request.model)
     table = request.table or sql.name(full.design.name)
@@ -108,21 +112,19 @@ def _checked_query(
     if why := obstacle(model.predictor, candidate.label, dialect):
         raise UserError(f"{why} Export a compact model in its place with --compact, or choose another.")
     with connect() as db:
-        source = Source(source.table, source.keep, _answers(db, habits_of(project, candidate).codes))
+        source = Source(source.table, source.keep, _spellings(project, candidate))
         query = to_select(db, model, dialect, source)
         progress(0.8, "Checking the query against the model")
         return query, verify(db, model, source, project.data.sample(candidate.design))
 
 
-def _answers(db: Db, codes: dict[str, tuple[str, ...]]) -> dict[str, dict[str, str]]:
-    """How scoring reads a database's truth values in each column that training knew as yes and no."""
-    if not codes:
-        return {}
-    cells = ", ".join(f"unnest(['true', 'false', '1', '0']) AS {sql.name(name)}" for name in codes)
-    found = respellings(
-        db, codes, Relation(f"(SELECT {cells})", tuple(Column(name, "text") for name in codes))
-    )
-    return {name: changes for name, changes in found.items() if "true" in changes}
+def _spellings(project: Project, candidate: Candidate) -> dict[str, dict[str, str]]:
+    """What a query restores: yes and no, the codes of a column that has few, and those that the filter names."""
+    found, population = {}, candidate.design.population
+    for name, levels in habits_of(project, candidate).codes.items():
+        named = named_levels(population.test, name) if population else []
+        found[name] = foreseen(levels, levels if len(levels) <= _FEW_CODES else named)
+    return found
 
 
 def _query_notes(candidate: Candidate, dialect: Dialect, table: str, keep: Sequence[str]) -> list[str]:
@@ -147,9 +149,13 @@ def _assembly(project: Project, candidate: Candidate) -> str | None:
     )
 
 
-def _check_destination(project: Project, out: Path) -> None:
-    if out.is_dir() or not out.parent.is_dir():
-        raise UserError(f"“{out}” cannot be written. Name a file in a folder that exists.")
-    stored = out.suffix in (".duckdb", ".parquet", ".json", ".lock") and out.exists()
-    if stored and out.resolve().is_relative_to(project.folder):
-        raise UserError(f"“{out}” is one of the project’s own files. Write to another name.")
+def _check_destination(out: Path, format: Format) -> None:
+    check_place(out)
+    suffix = out.suffix.lower().removeprefix(".")
+    if (format, suffix) == ("model", "json") and (not out.exists() or is_model_file(out)):
+        return
+    if suffix in _DATA:
+        usual = SUFFIX if format == "model" else f".{format}"
+        raise UserError(
+            f"“{out}” is named like a file of data, which an export is not. End its name in “{usual}”."
+        )

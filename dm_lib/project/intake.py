@@ -18,6 +18,7 @@ from dm_lib.core.table import Column, Relation, Table, fold
 from dm_lib.core.words import listing
 from dm_lib.ingest.database import read_database
 from dm_lib.ingest.options import ColumnReading, ReadOptions
+from dm_lib.ingest.plan import agreed
 from dm_lib.ingest.read import Imported, read_file
 from dm_lib.model.given import MOST_UNREADABLE, misfit_remark
 from dm_lib.prepare.dataset import in_order
@@ -26,6 +27,7 @@ from dm_lib.project.tables import Tables
 from dm_lib.store.records import Source
 
 _WORTH_A_REMARK = ("ambiguous-dates", "ambiguous-decimal", "closing-rows", "malformed-rows", "other-sheets")
+_HABITS = {".": "with decimal points", ",": "with decimal commas", "dmy": "day first", "mdy": "month first"}
 
 
 class Query(Struct, frozen=True):
@@ -61,6 +63,10 @@ class Delivery(Struct, frozen=True):
         source = Path(self.path).name if self.path else self.table or "The project’s tables"
         source = (self.query.table or "A query") if self.query else source
         return f"{source} as of {self.as_of}" if self.as_of else source
+
+    @property
+    def files(self) -> list[Path]:
+        return [Path(path) for path in (self.path, *self.fresh.values()) if path]
 
 
 @dataclass(frozen=True)
@@ -172,6 +178,7 @@ def take_in(
 
     absent = tuple(column.name for column in schema.inputs if not rows.find(column.name))
     unreadable, remarks, refusal = _legibility(schema, read, replayed=rows is not given)
+    remarks += _habit_remarks(schema, read, delivery.options, replayed=rows is not given)
     if absent:
         what = "file" if delivery.path else "table"
         refusal = UserError(
@@ -198,3 +205,19 @@ def _legibility(
             if unreadable[name] > MOST_UNREADABLE * report.rows:
                 refusal = refusal or UserError(f"{remarks.pop()} Correct the file.")
     return unreadable, remarks, refusal
+
+
+def _habit_remarks(schema: Schema, files: list[Imported], chosen: ReadOptions, replayed: bool) -> list[str]:
+    """Where a file's own values overrode training's decimal mark or date order, unasked."""
+    past = {name: reading for name, (reading, _) in schema.readings.items()}
+    needed, remarks = past.keys() if replayed else {fold(column.name) for column in schema.inputs}, []
+    for column in (c for file in files for c in file.report.columns if fold(c.name) in needed):
+        for setting, words in (("decimal", "decimal mark"), ("date_order", "date order")):
+            usual = agreed(getattr(reading, setting) for reading in past.values())
+            then, now = getattr(past.get(fold(column.name)), setting, None) or usual, getattr(column, setting)
+            if then and now and now not in (then, getattr(chosen, setting)):
+                remarks.append(
+                    f"All of “{column.name}” was read {_HABITS[now]}, as some of the file’s values require, "
+                    f"though training was read {_HABITS[then]}. If that is wrong, correct them or set the {words}."
+                )
+    return remarks

@@ -118,7 +118,7 @@ class Monitoring:
         model = self._modeling.model(candidate)
         if intake.refusal and len(intake.absent) == len(model.inputs):
             raise intake.refusal
-        scores, scored, delivered, contacts = None, None, None, 0
+        scores, scored, delivered, shortfall, contacts = None, None, None, None, 0
         if intake.refusal:
             remarks = [f"The batch was not scored. {intake.refusal}"]
         else:
@@ -132,7 +132,8 @@ class Monitoring:
             if known := _outcomes(db, candidate, intake.rows, found.values):
                 delivered = deliver(known, self._modeling.predictions(candidate), live.body.promised)
             remarks = ineligible_remark(found.ranked) + _valueless_remark(policy, rows)
-            remarks += [] if delivered else _unchecked_remark(model.task, rows)
+            remarks += [] if delivered or not found.eligible else _unchecked_remark(model.task, rows)
+            shortfall = self._scoring.shortfall(db, candidate, found)
             # From here on only the eligible count, as in training.
             rows = rows.where(eligible(model.population, rows))
             scores = as_relation(db, found.ranked[~np.isnan(found.ranked)])
@@ -143,6 +144,10 @@ class Monitoring:
         verdict = judge(drift, delivered, {n: intake.unreadable.get(fold(n), 0) for n in inputs.names})
         if intake.refusal and verdict.level != "fix the feed":
             verdict = Verdict("fix the feed", str(intake.refusal))
+        elif shortfall and not drift.rows:
+            verdict = Verdict("fix the feed", shortfall)
+        elif shortfall:
+            verdict = Verdict(verdict.level, f"{verdict.sentence} {shortfall}")
         return Batch(
             deployment=live.id,
             name=name,

@@ -9,7 +9,7 @@ from dm_lib.project.project import Project
 def habits_of(project: Project, candidate: Candidate) -> Habits:
     """How the model's training table spelled its values."""
     readings = list(project.scoring.schema(candidate).readings.values())
-    return Habits.of(readings, project.modeling.reference(candidate).levels)
+    return Habits.of(readings, project.scoring.levels(candidate))
 
 
 def model_file(project: Project, candidate: Candidate) -> bytes:

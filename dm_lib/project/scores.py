@@ -35,6 +35,10 @@ class Scores:
     def ranked(self) -> np.ndarray:
         return self.model.task.ranked(self.values)
 
+    @property
+    def eligible(self) -> int:
+        return int(np.count_nonzero(~np.isnan(self.ranked)))
+
     def worth(self, db: Db, policy: Policy) -> np.ndarray | None:
         """Each row's own value, if the policy ranks by expected value."""
         if not policy.value_column:

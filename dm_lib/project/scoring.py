@@ -9,11 +9,12 @@ from dm_lib.core.db import Db, connect
 from dm_lib.core.output import check_destination, holds_text, write_rows
 from dm_lib.core.progress import Progress, part, silent
 from dm_lib.core.table import Relation, Table
+from dm_lib.core.words import percent
 from dm_lib.evaluate.policy import Policy
 from dm_lib.learn.split import row_weight
-from dm_lib.model.codes import respelled, respellings
+from dm_lib.model.codes import filter_levels, respelled, respellings
 from dm_lib.model.scored import ineligible_remark
-from dm_lib.monitor.drift import measure
+from dm_lib.monitor.drift import MIN_ROWS, measure
 from dm_lib.monitor.novelty import Novelty, novelties, novelty_remarks
 from dm_lib.monitor.verdict import broken_columns
 from dm_lib.monitor.watching import watched
@@ -31,13 +32,17 @@ from dm_lib.store.records import Source
 from dm_lib.store.snapshots import Snapshots
 
 _ROWS_CHECKED = 20_000
+_FAR_FEWER = 0.25  # of the share of rows that were eligible in training
 
 
 @dataclass(frozen=True)
 class Scored:
+    """`rows` counts those that got a score."""
+
     rows: int
     novelties: tuple[Novelty, ...]
     remarks: tuple[str, ...]
+    ineligible: int = 0
 
 
 class Scoring:
@@ -63,7 +68,7 @@ class Scoring:
         extras: Collection[Extra] = (),
     ) -> Scored:
         """Write the rows, in order, plus the task's outputs and the extras."""
-        check_destination(out, Path(delivery.path or ""))
+        check_destination(out, *delivery.files)
         policy = self._deployments.policy(candidate) if {"rank", "decile", "decision"} & set(extras) else None
         end = 0.2 if "reasons" in extras else 0.8
         with connect() as db, self._files.scratch() as folder:
@@ -108,15 +113,33 @@ class Scoring:
     def summary(self, db: Db, candidate: Candidate, scores: Scores) -> Scored:
         """What whoever uses the scores should know about the rows."""
         rows, reference = scores.intake.rows, self._modeling.reference(candidate)
-        found = novelties(
-            db, reference, conform(rows, scores.model.recipe.inputs), candidate.recipe.ignores_case
-        )
+        wanted = rows.where(eligible(scores.model.population, rows))
+        inputs = conform(wanted, scores.model.recipe.inputs)
+        found = novelties(db, reference, inputs, candidate.recipe.ignores_case)
         remarks = [
             *scores.intake.remarks,
             *self._feed_faults(db, candidate, rows),
             *novelty_remarks(found, reference),
         ]
-        return Scored(rows.rows, found, (*remarks, *ineligible_remark(scores.ranked)))
+        remarks += [*ineligible_remark(scores.ranked), *filter(None, [self.shortfall(db, candidate, scores)])]
+        return Scored(scores.eligible, found, tuple(remarks), rows.rows - scores.eligible)
+
+    def shortfall(self, db: Db, candidate: Candidate, scores: Scores) -> str | None:
+        """A warning, if the population filter lets nobody in, or far fewer than it did in training."""
+        population, rows = scores.model.population, scores.intake.rows.rows
+        if not (population and rows) or scores.eligible >= _FAR_FEWER * rows:
+            return None
+        table = self._files.table(candidate.design.table)
+        usual = db.value(f"SELECT avg({population.holds(table)}::INT) FROM {table.sql}")
+        if scores.eligible and (rows < MIN_ROWS or scores.eligible >= _FAR_FEWER * usual * rows):
+            return None
+        share = (
+            f"Only {percent(scores.eligible / rows)} of the rows pass" if scores.eligible else "No row passes"
+        )
+        return (
+            f"{share} the population filter “{population.formula}”, against {percent(usual)} in training. "
+            "Check the columns that it reads."
+        )
 
     def schema(self, candidate: Candidate) -> Schema:
         source, model = (
@@ -126,6 +149,15 @@ class Scoring:
         return Schema(
             self._building.lineage(source), self._building.imported(source), model.task.target, model.inputs
         )
+
+    def levels(self, candidate: Candidate) -> dict[str, tuple[str, ...]]:
+        """How training spelled each column that the model or its population filter reads."""
+        design, levels = candidate.design, self._modeling.reference(candidate).levels
+        if not design.population:
+            return levels
+        with connect() as db:
+            whole = filter_levels(db, design.population, self._files.table(design.table))
+        return levels | {n: tuple(dict.fromkeys((*each, *levels.get(n, ())))) for n, each in whole.items()}
 
     def take_in(
         self,
@@ -140,7 +172,7 @@ class Scoring:
             self.schema(candidate), also=(policy.value_column,) if policy and policy.value_column else ()
         )
         intake = take_in(db, schema, delivery, folder, self._tables, progress)
-        if not (changes := respellings(db, self._modeling.reference(candidate).levels, intake.rows)):
+        if not (changes := respellings(db, self.levels(candidate), intake.rows)):
             return intake
         path = folder / "respelled.parquet"
         rows = Table.write(db, respelled(intake.rows, changes), path, intake.rows.columns)

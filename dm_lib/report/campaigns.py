@@ -122,9 +122,13 @@ def _planned(told: Told) -> list[Block]:
     campaign, terms = told.campaign, told.terms
     held, sample = campaign.counts[Group.CONTROL], campaign.counts[Group.SAMPLE]
     text = f"{terms.act} {count(campaign.contacts.rows, 'person', 'people')}"
-    text += f", of whom {sample:,} are a sample from below the cut-off" * bool(sample)
+    text += f", of whom {sample:,} {'is' if sample == 1 else 'are'} a sample from below the cut-off" * bool(
+        sample
+    )
     text += (
-        f". Another {held:,} are held back as a control group." if held else ". There is no control group."
+        f". Another {held:,} {'is' if held == 1 else 'are'} held back as a control group."
+        if held
+        else ". There is no control group."
     )
     figures = [
         Figure("On the list", f"{campaign.contacts.rows:,}"),

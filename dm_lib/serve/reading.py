@@ -1,7 +1,8 @@
 """From a request's JSON to typed rows.
 
 Import's rules decide what a value means, but they take several queries. So values whose meaning is beyond
-doubt are read here, and only a column with any other goes through `model.given`.
+doubt are read here, and only the others go through `model.given`. Each is read by itself, so that a row's
+score never depends on what was sent beside it.
 """
 
 import json
@@ -31,6 +32,7 @@ _MOMENT = re.compile(
     re.ASCII,
 ).fullmatch
 _EXACT = 10**15
+_IN_DOUBT = object()  # stands for a value that only import's rules can read
 
 
 class RequestError(UserError):
@@ -39,10 +41,6 @@ class RequestError(UserError):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
-
-
-class _InDoubtError(ValueError):
-    """A value that only import's rules can read."""
 
 
 @dataclass(frozen=True)
@@ -86,10 +84,11 @@ class Reader:
         *given, keys = zip(*self._picked(items), strict=True)
         try:
             columns = [_read_all(read, values) for read, values in zip(self._plainly, given, strict=True)]
-            remarks = self._settle(given, columns) if None in columns else []
+            places = [n for n, column in enumerate(columns) if _IN_DOUBT in column]
+            remarks = self._settle(given, columns, places) if places else []
         except UnicodeEncodeError:
             raise RequestError(400, "A text holds half of a surrogate pair. Send valid Unicode.") from None
-        return Read(list(zip(*filter(None, columns), strict=True)), list(keys), remarks)
+        return Read(list(zip(*columns, strict=True)), list(keys), remarks)
 
     def _picked(self, items: Sequence[dict[str, Any]]) -> list[list[Any]]:
         """Each row's inputs, then its key. Rows mostly share their names, which are then matched once."""
@@ -111,34 +110,38 @@ class Reader:
             )
         return [*map(found.get, self._folded), found.get(fold(self._key)) if self._key else None]
 
-    def _settle(self, given: Sequence[Sequence[Any]], columns: list[Sequence[object] | None]) -> list[str]:
-        """Fill in the columns that are in doubt, and give remarks on values that did not parse.
-
-        Other numbers that came as text are read again with them, since they share their decimal mark.
-        """
-        places = [
-            n
-            for n, column in enumerate(self._inputs)
-            if columns[n] is None or (column.numeric and str in map(type, given[n]))
-        ]
+    def _settle(
+        self, given: Sequence[Sequence[Any]], columns: list[list[object]], places: list[int]
+    ) -> list[str]:
+        """Fill in the values in doubt, which those columns have, and give remarks on any that did not parse."""
         inputs, rows = [self._inputs[n] for n in places], len(given[0])
-        for n, column in zip(places, inputs, strict=True):
-            if any(isinstance(value, list | dict) for value in given[n]):
-                raise UserError(f"“{column.name}” holds a list or an object. Send a single value.")
-        table = pa.table([as_array(given[n]) for n in places], names=[column.name for column in inputs])
+        doubted = [
+            as_array(
+                [
+                    _sent(column, v) if read is _IN_DOUBT else None
+                    for v, read in zip(given[n], columns[n], strict=True)
+                ]
+            )
+            for n, column in zip(places, inputs, strict=True)
+        ]
+        table = pa.table(doubted, names=[column.name for column in inputs])
         with self._db.another() as db:
-            typed = typed_rows(db, table, inputs, self._habits)
+            typed = typed_rows(db, table, inputs, self._habits, singly=True)
             self._habits.refuse_unreadable(typed.readings, rows)
             for n, values in zip(places, zip(*db.rows(typed.rows.query), strict=True), strict=True):
-                columns[n] = values
+                columns[n] = [b if a is _IN_DOUBT else a for a, b in zip(columns[n], values, strict=True)]
         return [f"{misfit_remark(each)} Those count as missing." for each in typed.readings if each.misfits]
 
 
-def _read_all(read: Callable[[Any], object], values: Sequence[Any]) -> Sequence[object] | None:
-    try:
-        return [None if value is None or value != value else read(value) for value in values]
-    except _InDoubtError:
-        return None
+def _read_all(read: Callable[[Any], object], values: Sequence[Any]) -> list[object]:
+    return [None if value is None or value != value else read(value) for value in values]
+
+
+def _sent(column: Column, value: object) -> object:
+    """A value for import's rules. As in a CSV file, true is no number."""
+    if isinstance(value, list | dict):
+        raise UserError(f"“{column.name}” holds a list or an object. Send a single value.")
+    return json.dumps(value) if type(value) is bool and column.numeric else value
 
 
 def _plain_reader(column: Column, habits: Habits) -> Callable[[Any], object]:
@@ -167,7 +170,7 @@ def _moment(value: Any) -> object:
     try:
         moment = datetime.fromisoformat(value)
     except ValueError:
-        raise _InDoubtError from None
+        return _IN_DOUBT
     return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
 
 
@@ -182,11 +185,11 @@ def _text(codes: frozenset[str], booleans: Sequence[str], value: Any) -> object:
     if type(value) is int and abs(value) < _EXACT:
         value = str(value)
     if type(value) is not str:
-        raise _InDoubtError
+        return _IN_DOUBT
     if _BLANK(value):
         return None
     if codes and fold(value) not in codes:
-        raise _InDoubtError
+        return _IN_DOUBT
     value.encode()  # fails on half a surrogate pair
     return value
 
@@ -194,4 +197,4 @@ def _text(codes: frozenset[str], booleans: Sequence[str], value: Any) -> object:
 def _gap(value: Any) -> object:
     if type(value) is str and _GAP(value):
         return None
-    raise _InDoubtError
+    return _IN_DOUBT

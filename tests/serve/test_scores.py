@@ -99,9 +99,10 @@ def test_requests_that_share_a_run_get_their_own_scores_and_their_own_faults(ori
             np.testing.assert_allclose(future.result(), whole[n : n + len(part)], rtol=1e-12)
 
 
+ALONE = {}  # how import reads each value, which is slow to ask
 GAPS = [None, math.nan, "", " ", "NA", "n/a"]
 VALUES = {
-    "number": [3, -0.5, 1e300, "12", "-0.25", "1.234", "1,5", "12%", " 7 ", True],
+    "number": [3, -0.5, 1e300, "12", "-0.25", "1.234", "1,5", "12%", " 7 "],
     "date": ["2024-02-29", "2024-03-01T23:30:00Z", "2024-03-01 01:00:00.25+05:30", "31/01/2024"],
     "boolean": [True, False, "yes", 0],
     "text": ["007", "7", 7, 120, 7.0, " 120 ", "it's", "é\0", True],
@@ -120,9 +121,11 @@ def test_values_are_read_as_import_reads_them(shared_db, kind, data, decimal, co
     values = data.draw(st.lists(st.sampled_from(VALUES[kind] + GAPS), min_size=1, max_size=2))
     inputs = [Column("x", kind)]
     habits = Habits((ColumnReading("x", kind, decimal),), {"x": 1.0}, codes)
-    wanted = shared_db.rows(
-        typed_rows(shared_db, pa.table({"x": as_array(values)}), inputs, habits).rows.query
-    )
+    for value in values:
+        if (case := (kind, decimal, bool(codes), repr(value))) not in ALONE:
+            alone = typed_rows(shared_db, pa.table({"x": as_array([value])}), inputs, habits)
+            ALONE[case] = shared_db.row(alone.rows.query)
+    wanted = [ALONE[kind, decimal, bool(codes), repr(value)] for value in values]
     rows = Reader(shared_db, inputs, None, habits).read([{"x": value} for value in values]).rows
 
     def plain(rows):

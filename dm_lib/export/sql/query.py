@@ -29,7 +29,7 @@ class Source:
     keep: Sequence[str] = ()
     """The columns that come back beside the scores."""
     spellings: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    """For a text column, the values that stand for others, such as `true` for `Yes`."""
+    """For a text column, the values in lower case that stand for others, such as `true` for `Yes`."""
 
 
 def table_path(table: str) -> list[str]:
@@ -54,7 +54,7 @@ def to_select(db: Db, model: Model, dialect: Dialect, source: Source) -> str:
         name: case([(eligible, sql)]) if eligible else sql for name, sql in _score(steps, model, features)
     }
     taken = [*map(fold, outputs)]
-    names = [unique_names([f"{fold(n)}_input"], [*kept, *taken])[0] if fold(n) in taken else n for n in kept]
+    names = [unique_names([f"{n}_input"], [*kept, *taken])[0] if fold(n) in taken else n for n in kept]
     path = table_path(source.table)
     return steps.select(
         ".".join(map(dialect.name, path)), path, dict(zip(names, kept.values(), strict=True)) | outputs
@@ -108,7 +108,7 @@ def read_input(steps: Steps, column: Column, spellings: Mapping[str, str]) -> Va
         tests = ((f"lower({sql}) IN ({', '.join(map(string, words))})", string(m)) for m, words in meanings)
         sql = case(tests)
     elif spellings:
-        sql = case(((string(new), string(old)) for new, old in spellings.items()), sql, sql)
+        sql = case(((string(new), string(old)) for new, old in spellings.items()), sql, f"lower({sql})")
     return replace(value, sql=steps.read(column.name, sql), whole=column.type == "integer")
 
 
