@@ -63,11 +63,11 @@ def with_scores(
     }
     joins = "".join(f" POSITIONAL JOIN {each.sql} m{n}" for n, each in enumerate(more))
 
-    cells, outputs = {}, [fold(column.name) for column in added]
+    cells, outputs = {}, {fold(column.name): column.name for column in added}
     for column in rows.columns:
         name = column.name
         if fold(name) in outputs:
-            (name,) = unique_names([f"{name}_input"], [*rows.names, *outputs])
+            (name,) = unique_names([f"{outputs[fold(name)]}_input"], [*rows.names, *outputs])
         cells[Column(name, column.type)] = f"r.{sql.name(column.name)}"
     select = ", ".join(f"{cell} AS {sql.name(column.name)}" for column, cell in (cells | added).items())
     return Relation(f"(SELECT {select} FROM {rows.sql} r POSITIONAL JOIN outputs s{joins})", (*cells, *added))

@@ -53,8 +53,10 @@ def to_select(db: Db, model: Model, dialect: Dialect, source: Source) -> str:
     outputs = {
         name: case([(eligible, sql)]) if eligible else sql for name, sql in _score(steps, model, features)
     }
-    taken = [*map(fold, outputs)]
-    names = [unique_names([f"{n}_input"], [*kept, *taken])[0] if fold(n) in taken else n for n in kept]
+    taken = {fold(name): name for name in outputs}
+    names = [
+        unique_names([f"{taken[fold(n)]}_input"], [*kept, *taken])[0] if fold(n) in taken else n for n in kept
+    ]
     path = table_path(source.table)
     return steps.select(
         ".".join(map(dialect.name, path)), path, dict(zip(names, kept.values(), strict=True)) | outputs
