@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from dm_lib.core.params import Field
 from dm_lib.evaluate.economics import Economics
-from dm_lib.evaluate.policy import Outcome, Policy, choose_policy, judge_policy
+from dm_lib.evaluate.policy import Outcome, Policy, choose_policy, cut_below, judge_policy, settled
 from dm_lib.evaluate.predictions import Predictions
 from dm_lib.evaluate.ranking import Ranking
 from dm_lib.evaluate.summary import Estimate, Summary, bounds, estimate
@@ -55,15 +55,23 @@ def profit_band(policy: Policy, predictions: Predictions) -> np.ndarray:
 
 
 @lru_cache(maxsize=16)
-def rival_policy(validation: Predictions, beside: Policy, depth: float) -> Policy:
+def rival_policy(
+    validation: Predictions, beside: Policy, depth: float, final: Ranking | None = None
+) -> Policy:
     """For a rule or an outside score: yes or no as it stands, and any other at its own best cut-off.
 
     With no validation rows to choose that on, it acts on the same `depth` as the policy that it is `beside`.
+    `final` is as for `policy_for`.
     """
     if not len(validation):
         return Policy(beside.economics, beside.population, 0.0 if depth else None, beside.deepest, depth)
-    policy = choose_policy(validation.ranking, beside.economics, beside.population)
-    return replace(policy, cutoff=float(validation.ranking.scores[0])) if is_yes_or_no(validation) else policy
+    ranking = validation.ranking
+    policy = choose_policy(ranking, beside.economics, beside.population)
+    if not is_yes_or_no(validation):
+        return settled(policy, ranking, final)
+    own = final or ranking
+    yes = ranking.depth_at(ranking.scores[0])
+    return replace(cut_below(policy, own, float(own.scores[0])), validation_depth=yes)
 
 
 def is_yes_or_no(rule: Predictions) -> bool:

@@ -12,6 +12,9 @@ from dm_lib.evaluate.predictions import Predictions
 from dm_lib.evaluate.ranking import Ranking
 from dm_lib.evaluate.terms import RESPONSE, TERMS, Terms
 
+COARSE_TIE = 0.01
+"""Scores are coarse if this share of the rows have the same one."""
+
 
 class Policy(Struct, frozen=True):
     """Act on the rows whose priority is `cutoff` or more, but on no more than the `deepest` share; or on none.
@@ -27,6 +30,11 @@ class Policy(Struct, frozen=True):
     """A share of each list to act on, whatever its priorities. `cutoff` is then what it came to on validation."""
     missing_value: float | None = None
     """What a row with no value counts as. Only a policy that ranks by expected value has one."""
+    validation_depth: float | None = None
+    """The share of training rows that `cutoff` takes, where it lies between a final model's coarse scores.
+
+    The folds' models have other scores, so their predictions are cut at this share instead.
+    """
 
     @property
     def value_column(self) -> str | None:
@@ -61,7 +69,8 @@ class Policy(Struct, frozen=True):
     def depth(self, ranking: Ranking) -> float:
         if self.cutoff is None:
             return 0.0
-        return min(self.fixed_depth or ranking.depth_at(self.cutoff), self.deepest)
+        known = self.fixed_depth or (self.validation_depth if ranking.out_of_fold else None)
+        return min(known or ranking.depth_at(self.cutoff), self.deepest)
 
     def profit(self, ranking: Ranking, depth: float) -> float | None:
         if self.economics is None:
@@ -96,9 +105,16 @@ class Outcome:
 
 @lru_cache(maxsize=48)
 def policy_for(
-    validation: Predictions, economics: Economics | None, rows: int, fixed_depth: float | None = None
+    validation: Predictions,
+    economics: Economics | None,
+    rows: int,
+    fixed_depth: float | None = None,
+    final: Ranking | None = None,
 ) -> Policy:
-    """The policy that validation predictions lead to, ranking by expected value if the economics ask for it."""
+    """The policy that validation predictions lead to, ranking by expected value if the economics ask for it.
+
+    `final` ranks training rows by the final model's scores, if those are coarse.
+    """
     missing_value, ranking = None, validation.ranking
     if economics and economics.rank_by == "expected value" and validation.value is not None:
         weight = np.where(np.isnan(validation.value), 0, validation.weight)
@@ -106,8 +122,10 @@ def policy_for(
         missing_value = float(f"{weight @ np.nan_to_num(validation.value) / (weight.sum() or 1):.9g}")
         ranking = Policy(economics, rows, None, 1, None, missing_value).ordered(validation).ranking
     policy = structs.replace(choose_policy(ranking, economics, rows), missing_value=missing_value)
-    if fixed_depth is None or (ranking.amounts and not economics):
+    if ranking.amounts and not economics:
         return policy
+    if fixed_depth is None:
+        return settled(policy, ranking, final if missing_value is None else None)
     depth = min(fixed_depth, policy.deepest)
     return structs.replace(policy, cutoff=ranking.score_at(depth) if depth else None, fixed_depth=fixed_depth)
 
@@ -127,6 +145,34 @@ def choose_policy(validation: Ranking, economics: Economics | None, rows: int, g
         depths = np.minimum(validation.rows / validation.total, deepest)
         depth = float(depths[economics.profit(validation, population, depths).argmax()])
     return Policy(economics, population, validation.score_at(depth) if depth else None, deepest)
+
+
+def settled(policy: Policy, validation: Ranking, final: Ranking | None) -> Policy:
+    """The policy, with a cut-off that holds for the final model, whose scores differ from validation's.
+
+    Coarse `final` scores give only a few depths, so the best of those on validation rows is taken.
+    """
+    if final is None:
+        return policy if policy.cutoff is None else cut_below(policy, validation, policy.cutoff)
+    depths = np.minimum(final.rows / final.total, policy.deepest)
+    if policy.economics:
+        merit = policy.economics.profit(validation, policy.population, depths)
+    else:  # the crossover, where the lead over a random pick stops growing
+        merit = (validation.reached(validation.hits, depths) - depths * validation.responders).round(6)
+    if not (depth := float(depths[merit.argmax()])):
+        return structs.replace(policy, cutoff=None)
+    return structs.replace(cut_below(policy, final, final.score_at(depth)), validation_depth=round(depth, 12))
+
+
+def cut_below(policy: Policy, ranking: Ranking, score: float) -> Policy:
+    """With its cut-off midway between this score and the next lower one; with none lower, well below it."""
+    if len(lower := ranking.scores[ranking.scores < score]):
+        # Rounded as `missing_value` is, unless the gap is too narrow for that.
+        middle = float(f"{(score + lower[0]) / 2:.9g}")
+        return structs.replace(policy, cutoff=middle if lower[0] < middle <= score else score)
+    if score >= 0 and not (ranking.amounts or policy.value_column):
+        return structs.replace(policy, cutoff=0.0)
+    return structs.replace(policy, cutoff=float(f"{score - (np.abs(ranking.scores).max() or 1):.9g}"))
 
 
 def judge_policy(policy: Policy, rows: Predictions | Ranking, depth: float | None = None) -> Outcome:

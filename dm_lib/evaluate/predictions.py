@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, lru_cache, partial, reduce
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -33,6 +34,7 @@ class Predictions:
     """What a hit in each row is worth, where that is a column. NaN where it is not known."""
     priority: np.ndarray | None = None
     """What to rank by in place of the score."""
+    out_of_fold: bool = False
 
     @classmethod
     def of(
@@ -71,11 +73,15 @@ class Predictions:
 
     @cached_property
     def ranking(self) -> Ranking:
-        return ranking_of(self.ranked, self.hits, self.weight, self.worth, not self.task.classes)
+        ranking = ranking_of(self.ranked, self.hits, self.weight, self.worth, not self.task.classes)
+        return replace(ranking, out_of_fold=self.out_of_fold)
 
     def rows(self, which: np.ndarray) -> "Predictions":
-        arrays = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "task"}
-        return replace(self, **{name: values[which] for name, values in arrays.items() if values is not None})
+        arrays = {f.name: getattr(self, f.name) for f in fields(self)}
+        kept: dict[str, Any] = {
+            name: each[which] for name, each in arrays.items() if isinstance(each, np.ndarray)
+        }
+        return replace(self, **kept)
 
 
 def write_predictions(
@@ -109,9 +115,15 @@ def read_predictions(path: Path, task: Task, folds: str) -> Predictions:
         outcome, weight, position, unit, fold, *scores = db.arrays(f"""
             SELECT outcome, weight, position, CASE WHEN key IS NULL THEN hash(position) ELSE hash(key) END, fold,
                    {", ".join(names)} FROM {stored_predictions(path, folds)}""")
+    scored = np.column_stack(scores) if many else scores[0]
     return Predictions(
-        task, outcome, np.column_stack(scores) if many else scores[0], weight, position, unit, fold
+        task, outcome, scored, as_cases(weight), position, unit, fold, out_of_fold=folds == VALIDATION
     )
+
+
+def as_cases(weight: np.ndarray) -> np.ndarray:
+    """Weights that average under 1 are shares and not counts, so they are scaled to the number of rows."""
+    return weight / weight.mean() if 0 < weight.sum() < len(weight) else weight
 
 
 @lru_cache(maxsize=48)

@@ -21,6 +21,9 @@ class Ranking:
     """The responders' summed value, where value is a column; otherwise the same as `hits`."""
     amounts: bool = False
     """Whether `hits` gathers an amount, and not the rows of a class."""
+    out_of_fold: bool = False
+    """Whether the scores come from the folds' models, and not from the final one."""
+    weighted: bool = False
 
     @property
     def total(self) -> float:
@@ -53,6 +56,11 @@ class Ranking:
     def summed_scores(self) -> np.ndarray:
         """A running total, like `hits`."""
         return _running(self.scores * np.diff(self.rows))
+
+    @property
+    def largest_tie(self) -> float:
+        """The largest share of the rows that have one score."""
+        return float(np.diff(self.rows).max() / self.total)
 
     @property
     def gaps(self) -> np.ndarray:
@@ -108,7 +116,8 @@ def ranking_of(
     amounts: bool = False,
 ) -> Ranking:
     """From arrays with no gaps."""
-    if value is None and not amounts and (weight == 1).all():
+    weighted = bool((weight != 1).any())
+    if value is None and not amounts and not weighted:
         return _counted(scores, hits > 0)
     order = np.argsort(scores)[::-1]
     distinct, edges = _ties(scores[order])
@@ -118,7 +127,7 @@ def ranking_of(
 
     gathered = running(weight * hits)
     worth = gathered if value is None else running(weight * hits * value)
-    return Ranking(distinct, running(weight), gathered, worth, amounts)
+    return Ranking(distinct, running(weight), gathered, worth, amounts, weighted=weighted)
 
 
 def _counted(scores: np.ndarray, hit: np.ndarray) -> Ranking:

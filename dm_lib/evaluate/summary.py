@@ -5,7 +5,7 @@ the cost of a resample does not grow with the rows. Every model meets the same r
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 
 import numpy as np
@@ -133,7 +133,7 @@ def _resamples(predictions: Predictions) -> Sequence[Summary]:
         _draws() @ np.array([np.bincount(block, weight * each, _BLOCKS) for each in _losses(predictions)]).T
     )
     return [
-        Summary(Ranking(floors, n, y, v, ranking.amounts), *(means / n[-1]).tolist())
+        Summary(replace(ranking, scores=floors, rows=n, hits=y, value=v), *(means / n[-1]).tolist())
         for n, y, v, means in zip(rows, gathered, worth, sums, strict=True)
     ]
 

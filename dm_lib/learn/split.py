@@ -104,8 +104,8 @@ class SplitCounts(Struct, frozen=True):
 
     @property
     def population(self) -> int:
-        """How many cases the labelled rows stand for."""
-        return self.labelled if self.weighted is None else max(1, round(self.weighted))
+        """How many cases the labelled rows stand for. Weights that average under 1 are shares, not counts."""
+        return max(self.labelled, round(self.weighted or 0))
 
 
 def make_split(

@@ -2,19 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
 
 from dm_lib.core.db import connect
 from dm_lib.core.errors import UserError
 from dm_lib.core.progress import Progress, part, silent
-from dm_lib.core.table import ROW
+from dm_lib.core.table import ROW, Table
 from dm_lib.core.words import percent
 from dm_lib.evaluate.criteria import Check, check
 from dm_lib.evaluate.economics import Economics
 from dm_lib.evaluate.measures import MEASURES, leading
 from dm_lib.evaluate.plans import rival_policy
-from dm_lib.evaluate.policy import Policy, policy_for
+from dm_lib.evaluate.policy import COARSE_TIE, Policy, policy_for
 from dm_lib.evaluate.predictions import HOLDOUT, Predictions, matched, read_predictions, write_predictions
+from dm_lib.evaluate.ranking import Ranking, ranking_of
 from dm_lib.learn.split import HELD_OUT, row_weight, with_split
+from dm_lib.model.model import Model
 from dm_lib.project.business import Business
 from dm_lib.project.modeling import Candidate, Modeling
 from dm_lib.project.outside import Outside
@@ -46,10 +52,11 @@ class Evaluation:
         return self._business.brief.economics
 
     def policy(self, candidate: Candidate) -> Policy:
-        """The best policy under today's economics, chosen on validation predictions alone; or the fixed depth."""
+        """The best policy under today's economics, chosen without the holdout; or the fixed depth."""
         fixed, validation = self._fixed(candidate), self._modeling.predictions(candidate)
         population = candidate.design.counts.population
-        return policy_for(validation, self.economics, population, fixed.body.depth if fixed else None)
+        depth = fixed.body.depth if fixed else None
+        return policy_for(validation, self.economics, population, depth, self._coarse_scores(candidate))
 
     def fix_depth(self, candidate: Candidate, depth: float | None) -> None:
         """Act on this share of each list, with any model of this target. None goes back to the best cut-off."""
@@ -103,7 +110,8 @@ class Evaluation:
             return self.policy(other)
         policy, own = self.policy(candidate), self._modeling.predictions(candidate)
         depth = policy.depth(policy.ordered(own).ranking)
-        return rival_policy(self._rows_beside(own, other, on_holdout=False), policy, depth)
+        final = self._coarse_scores(other) if isinstance(other, Candidate) else None
+        return rival_policy(self._rows_beside(own, other, on_holdout=False), policy, depth, final)
 
     def is_open(self, candidate: Candidate) -> bool:
         return self._holdout_file(candidate) is not None
@@ -127,6 +135,19 @@ class Evaluation:
         target = candidate.design.task.target
         names = {other.name for other in self._modeling.candidates if other.design.task.target == target}
         return [entry for entry in self._catalog.all(Opening) if entry.body.model in names]
+
+    def _coarse_scores(self, candidate: Candidate) -> Ranking | None:
+        """The final model's scores on a sample of the training rows, if many rows share one."""
+        design, validation = candidate.design, self._modeling.predictions(candidate)
+        # Validation shows which models cannot be coarse, and spares scoring with them.
+        ties, folds = validation.ranking, design.settings.folds
+        if len(ties.scores) > 0.9 * len(validation) or ties.largest_tie * folds < COARSE_TIE:
+            return None
+        sample = self._files.table(design.sample)
+        found = _ranked_by(
+            self._files.folder, candidate.result.model_file, sample, row_weight(sample, design.settings)
+        )
+        return found if found.largest_tie >= COARSE_TIE else None
 
     def _rows_beside(self, own: Predictions, other: Contender, on_holdout: bool) -> Predictions:
         return (
@@ -163,3 +184,14 @@ class Evaluation:
             weight, path = row_weight(rows, design.settings), folder / "holdout.parquet"
             write_predictions(db, rows, design.key, weight, design.task, positions, scores, path)
             return self._files.keep("models", path)
+
+
+@lru_cache(maxsize=48)
+def _ranked_by(folder: Path, model_file: str, rows: Table, weight: str) -> Ranking:
+    """With no outcomes. `weight` is SQL over the rows."""
+    model = Snapshots(folder).load(model_file, Model)
+    with connect() as db:
+        (weights,) = db.arrays(f"SELECT ({weight})::DOUBLE FROM {rows.sql}")
+        scores = model.task.ranked(model.score(db, rows))
+    known = ~np.isnan(scores)
+    return ranking_of(scores[known], np.zeros(known.sum()), weights[known], amounts=not model.task.classes)
