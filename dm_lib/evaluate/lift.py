@@ -84,7 +84,7 @@ def _group(ranking: Ranking, start: float, end: float, groups: int, depth: float
     return Group(
         rows=rows,
         responders=responders,
-        rate=responders / rows,
+        rate=responders / rows if ranking.amounts else round(responders / rows, 12),
         mean_score=mean,
         lift=responders / rows / ranking.rate if lifts else None,
         cumulative_gain=ranking.gain_at(end) if lifts else None,

@@ -5,6 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+USEFUL_AUC = 0.53
+"""Below this, scores hardly beat chance."""
+
 
 @dataclass(frozen=True, eq=False)
 class Ranking:

@@ -12,7 +12,7 @@ from dm_lib.core.errors import UserError
 from dm_lib.core.progress import Progress
 from dm_lib.core.table import Relation
 from dm_lib.core.words import count, listing
-from dm_lib.evaluate.predictions import Predictions
+from dm_lib.evaluate.predictions import Predictions, as_cases
 from dm_lib.ingest.options import ColumnReading, ReadOptions
 from dm_lib.ingest.read import open_file, read_file
 from dm_lib.model.targets import MOST_CLASSES, Aim, task_of
@@ -59,7 +59,9 @@ def read_scored(
         )
     if isinstance(task, ManyClasses):
         task = TwoClasses(task.target, task.positive, "")
-    return Predictions.of(task, *arrays), remarks
+    return Predictions.of(
+        task, arrays[0], arrays[1], as_cases(arrays[2]) if columns.weight else None
+    ), remarks
 
 
 def _task(db: Db, rows: Relation, columns: Columns) -> Task:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from dm_lib.core.words import count
 from dm_lib.model.task import ManyClasses, Task
 
 Kind = Literal["response", "churn", "credit risk", "cost matrix"]
@@ -29,6 +30,10 @@ class Terms:
     @property
     def gain(self) -> str:
         return f"{self.hits[0].upper()}{self.hits[1:]} {self.reached}"
+
+    def counted(self, hits: float) -> str:
+        """`1 responder`, `57 responders`."""
+        return count(hits, self.hits.removesuffix("s"))
 
     def blindly(self, deepest: float) -> str:
         """Acting without a model, as far as the limits allow."""

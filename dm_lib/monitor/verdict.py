@@ -1,12 +1,14 @@
 """One verdict for a batch: what, if anything, to do about it."""
 
 import calendar
+import math
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from msgspec import Struct
 
 from dm_lib.core.words import count, listing, percent, series
+from dm_lib.evaluate.ranking import USEFUL_AUC
 from dm_lib.monitor.delivered import Delivered
 from dm_lib.monitor.drift import MIN_ROWS, ColumnDrift, Drift, worst_first
 from dm_lib.monitor.promise import read
@@ -16,6 +18,7 @@ __all__ = ["Delivered", "Level", "Verdict", "broken_columns", "judge"]
 Level = Literal["fine", "watch", "fix the feed", "recalibrate", "retrain"]
 
 RETRAIN_WEIGHT = 0.2
+USEFUL_SAVING = 0.01  # of the log loss that knowing only the classes' shares gives
 UNREADABLE_SHARE = 0.01
 UNREADABLE_ROWS = 3
 MONTHS = frozenset(month.lower() for month in (*calendar.month_name[1:], *calendar.month_abbr[1:]))
@@ -98,6 +101,13 @@ def _by_drift(drift: Drift) -> Verdict:
     return Verdict("watch", f"{moved} Keep using the model, and watch the next batches.")
 
 
+def _promised_nothing(delivered: Delivered) -> bool:
+    if classes := delivered.classes:
+        blind = -sum(each.expected * math.log(each.expected) for each in classes.shares if each.expected)
+        return classes.log_loss.promised > (1 - USEFUL_SAVING) * blind and delivered.promised_auc < USEFUL_AUC
+    return 0 < delivered.promised_auc < USEFUL_AUC
+
+
 def _by_outcomes(drift: Drift, delivered: Delivered) -> Verdict:
     def verdict(level: Level, *sentences: str) -> Verdict:
         return Verdict(level, " ".join(filter(None, sentences)))
@@ -107,6 +117,9 @@ def _by_outcomes(drift: Drift, delivered: Delivered) -> Verdict:
     if reading.skill == "worse":
         finding = f"The model {verb} worse than it did ({figures})."
         return verdict("retrain", finding, moved, "Retrain on recent data.")
+    if _promised_nothing(delivered):
+        finding = f"The model promised no more than chance ({figures}), so it cannot be relied on."
+        return verdict("watch", finding, moved, "Look for data that says more about the outcome.")
     if level and reading.skill == "intact":
         finding = f"The model still {verb} as promised ({figures}), but {level}."
         return verdict("recalibrate", finding, moved, "Recalibrate its scores on recent outcomes.")

@@ -8,6 +8,7 @@ from dm_lib.core.words import count, listing, series
 from dm_lib.plan.brief import CHECKLIST, Situation
 from dm_lib.project.modeling import Candidate
 from dm_lib.project.project import Project, aggregating
+from dm_lib.project.sections.modeling import board
 from dm_lib.report.later import later_warning
 from dm_lib.report.review import Check, Result
 from dm_lib.store.reviews import DeploymentPlan, MonitoringPlan
@@ -72,6 +73,21 @@ def _compared(project: Project, candidate: Candidate) -> Found:
     return "open", "No other model was tried on the same folds."
 
 
+def _useful(project: Project, candidate: Candidate) -> Found:
+    ranked = board(project, candidate)
+    own, noun = ranked[candidate.name], ranked.measure.noun
+    references = {
+        f"the {each.result.learner.label.lower()}": each for each in ranked.entrants if each.is_reference
+    }
+    if unbeaten := [name for name, each in references.items() if not ranked.beats(own, each)]:
+        return "open", f"In validation {noun}, it is not measurably better than {series(unbeaten, 'or')}."
+    if not references:
+        return "could not check", "No baseline was validated on the same folds. Train again."
+    if project.business.brief.current_rule and not project.modeling.current_rule(candidate):
+        return "could not check", "The current rule has not been validated on the same folds. Train again."
+    return "passed", f"In validation {noun}, it beats {series(references)} by more than chance allows."
+
+
 def _holdout(project: Project, candidate: Candidate) -> Found:
     if not candidate.design.counts.holdout:
         return "could not check", "No rows were held out."
@@ -119,6 +135,7 @@ _CHECKS: dict[str, Callable[[Project, Candidate], Found]] = {
     "Inputs are known before the decision": _timing,
     "The results are current": _current,
     "Other techniques were tried": _compared,
+    "The model beats the simple alternatives": _useful,
     "The holdout judged this model alone": _holdout,
     "The results last into a later period": _lasting,
     "The success criteria are met": _criteria,

@@ -5,21 +5,22 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from dm_lib.core.words import money, number, percent
+from dm_lib.core.words import count, money, number, percent
 from dm_lib.evaluate.criteria import METRICS, Check, Verdict
 from dm_lib.evaluate.economics import Economics
+from dm_lib.evaluate.lift import lift_table
 from dm_lib.evaluate.measures import MEASURES, Code
 from dm_lib.evaluate.plans import tried
 from dm_lib.evaluate.policy import Outcome, Policy, judge_policy
 from dm_lib.evaluate.predictions import Predictions
-from dm_lib.evaluate.ranking import Ranking
+from dm_lib.evaluate.ranking import USEFUL_AUC, Ranking
 from dm_lib.evaluate.summary import Estimate, Summary, mean, summarise
 from dm_lib.evaluate.terms import Terms, about
 from dm_lib.model.task import Kind
-from dm_lib.report.lift import USEFUL_AUC
 from dm_lib.report.section import Answer, Figure, Figures, Grid, Heading, Section
 
 _MOST_FIGURES = 5
+_ENOUGH_OF_A_CLASS = 20
 _USEFUL_R2 = 0.01
 _USEFUL_LIFT = 1.5
 _FIGURES: dict[Kind, tuple[Code, ...]] = {
@@ -70,7 +71,26 @@ def decision_section(
                 MEASURES[code] for code in _FIGURES[kind] if code != "lift" or not policy.value_column
             )
         ]
-    return Section("Recommendation", [answer, Figures(figures[:_MOST_FIGURES])])
+    cautions = _scarcity(policy, predictions)
+    if cautions and answer.tone == "good":
+        answer = Answer(answer.text)
+    return Section("Recommendation", [answer, Figures(figures[:_MOST_FIGURES]), *cautions])
+
+
+def _scarcity(policy: Policy, predictions: Predictions) -> list[Answer]:
+    """A caution if the figures rest on a handful of rows, whatever those weigh."""
+    terms, rows = about(policy.terms, predictions.task), len(predictions)
+    hits = int(np.count_nonzero(predictions.hits))
+    fewest, noun = (
+        min((hits, terms.hits), (rows - hits, terms.others)) if predictions.task.classes else (rows, "rows")
+    )
+    if not 0 < fewest < _ENOUGH_OF_A_CLASS:
+        return []
+    text = (
+        f"These figures rest on only {count(fewest, noun.removesuffix('s'))}, so they are rough, "
+        "and their intervals may be too narrow. Test on more rows before relying on them."
+    )
+    return [Answer(text, "warning")]
 
 
 def outcome_figures(
@@ -110,14 +130,25 @@ class _Decision:
                 "warning",
             )
         if not scores.amounts and scores.auc < USEFUL_AUC and not self.policy.value_column:
-            weak = f"Do not choose by these scores: with an AUC of {scores.auc:.3f}, they hardly beat chance."
-            return Answer(weak, "bad")
+            fault = "do worse than chance" if scores.auc < 1 - USEFUL_AUC else "hardly beat chance"
+            return Answer(
+                f"Do not choose by these scores: with an AUC of {scores.auc:.3f}, they {fault}.", "bad"
+            )
         if economics:
             return self._in_money(economics)
         if scores.amounts:
             return self._accuracy()
-        beyond = "; below that, the model does no better than chance" * (self.policy.fixed_depth is None)
-        return Answer(f"{self._action()}{beyond * bool(self.outcome.depth)}.")
+        return Answer(f"{self._action()}{self._beyond()}.")
+
+    def _beyond(self) -> str:
+        """Why the list ends where it does. Other rows than those that chose the cut-off may not bear it out."""
+        depth, ranking = self.outcome.depth, self.ranking
+        if self.policy.fixed_depth is not None or depth in (0, 1):
+            return ""
+        later = lift_table(ranking).groups[int(depth * 10 + 0.5) :]
+        if any((each.lift or 0) > 1 + 1e-9 for each in later):
+            return "; on these rows, some deciles below that beat chance too"
+        return "; below that, the model does no better than chance"
 
     def _mean(self, values: np.ndarray, spell: Callable[[float], str]) -> str:
         found = mean(self.rows, values)

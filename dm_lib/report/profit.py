@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from dm_lib.core.words import money, percent
+from dm_lib.core.words import money, number, percent
 from dm_lib.evaluate.lift import lift_table
 from dm_lib.evaluate.plans import SWING, Plan, Sensitivity, tried
 from dm_lib.evaluate.policy import Policy
@@ -15,6 +15,9 @@ from dm_lib.evaluate.summary import bounds
 from dm_lib.evaluate.terms import Terms, about
 from dm_lib.report.decision import outcome_figures, share, span, with_span
 from dm_lib.report.section import Answer, Block, Figure, Figures, Grid, Heading, Section, Text
+
+_LARGE_RETURN = 10
+"""From here on, a return reads better as a multiple than as a percentage."""
 
 
 def depth_section(policy: Policy, predictions: Predictions, depth: float) -> Section:
@@ -30,7 +33,9 @@ def depth_section(policy: Policy, predictions: Predictions, depth: float) -> Sec
     if economics and profit:
         cash = partial(money, currency=economics.currency)
         if economics.spends and (spent := economics.outlay(ranking, policy.population, np.array([depth]))[0]):
-            figures.append(Figure("Return", percent(profit.value / spent, 0), f"On {cash(spent)} spent."))
+            times = profit.value / spent
+            shown = percent(times, 0) if abs(times) < _LARGE_RETURN else f"{number(times)}×"
+            figures.append(Figure("Return", shown, f"On {cash(spent)} spent."))
         blocks.append(Text(f"The profit’s 95% interval is {span(profit, cash)}.", quiet=True))
     if depth > policy.deepest:
         blocks.append(Answer(f"The budget and capacity allow {percent(policy.deepest)} at most.", "warning"))
@@ -89,7 +94,13 @@ def profit_section(policy: Policy, predictions: Predictions, groups: int = 10) -
         spent = economics.outlay(ranking, policy.population, depths)
         columns[Heading(f"Spent{unit}", "integer")] = spent
         returns = [gain / cost if cost else None for gain, cost in zip(earned, spent, strict=True)]
-        columns[Heading("Return", "percent", "Profit divided by what is spent.")] = returns
+        large, meaning = (
+            max(abs(each or 0) for each in returns) >= _LARGE_RETURN,
+            "Profit divided by what is spent.",
+        )
+        columns[
+            Heading("Return (×)", "ratio", meaning) if large else Heading("Return", "percent", meaning)
+        ] = returns
     notes = [
         "Cut-off" if depth == chosen else "Over the limit" * int(depth > policy.deepest) for depth in depths
     ]

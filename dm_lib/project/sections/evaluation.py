@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from dm_lib.core.words import count
+from dm_lib.core.words import count, number, percent
 from dm_lib.evaluate.lift import lift_intervals
 from dm_lib.evaluate.plans import is_yes_or_no, profit_band, sensitivities, tried
 from dm_lib.evaluate.policy import Policy
@@ -19,6 +19,7 @@ from dm_lib.report.profit import approaches_section, profit_section, sensitivity
 from dm_lib.report.section import Answer, Block, Chart, Charts, Grid, Section, Text, missing
 
 _NO_MODEL = missing("a model", "Train one on the Modeling page.")
+_NOTABLE_GAP = 0.01  # of training's rate
 
 
 @aggregating
@@ -39,21 +40,41 @@ def provenance(project: Project, candidate: Candidate) -> Text:
     evaluation = project.evaluation
     policy, rows = evaluation.policy(candidate), len(evaluation.evidence(candidate))
     fixed, chosen = policy.fixed_depth is not None, policy.fixed_depth is None and policy.cutoff is not None
+    openings = len(evaluation.openings(candidate))
+    times = "once" if openings == 1 else f"{openings} times"
     if evaluation.is_open(candidate):
-        openings = len(evaluation.openings(candidate))
         said = [
             f"{candidate.label}, measured on the holdout: {count(rows, 'row')} that it never saw.",
             "The cut-off was chosen on validation rows." * chosen,
-            f"The holdout has been opened {'once' if openings == 1 else f'{openings} times'}.",
+            f"The holdout has been opened {times}.",
+            _other_rate(project, candidate),
         ]
     else:
-        closed = "The holdout is closed." if candidate.design.counts.holdout else "There is no holdout."
+        closed = "The holdout is closed."
+        if not candidate.design.counts.holdout:
+            closed = "There is no holdout."
+        elif openings:
+            closed = f"The holdout is closed for this model, but has been opened {times} for others."
         optimism = ", which also chose the cut-off and so flatter it a little" * chosen
         said = [f"{candidate.label}, measured on {count(rows, 'validation row')}{optimism}.", closed]
     if fixed:
         late = ", after the holdout had been seen" * evaluation.fixed_in_hindsight(candidate)
         said.append(f"An analyst fixed the depth{late}.")
     return Text(" ".join(filter(None, [*said, "Ranges are 95% intervals."])), quiet=True)
+
+
+def _other_rate(project: Project, candidate: Candidate) -> str:
+    """Why counts and money move when the holdout is opened, if its rate is not training's."""
+    evaluation, task = project.evaluation, candidate.design.task
+    held, trained = (evaluation.rows(candidate, on_holdout).ranking.rate for on_holdout in (True, False))
+    spell = percent if task.classes else number
+    if spell(held) == spell(trained) or abs(held - trained) < _NOTABLE_GAP * abs(trained):
+        return ""
+    rate = about(evaluation.policy(candidate).terms, task).rate.lower()
+    return (
+        f"Its {rate} is {spell(held)}, against {spell(trained)} in training. Totals are scaled from the "
+        f"holdout’s, so they assume a {'higher' if held > trained else 'lower'} {rate} than validation’s did."
+    )
 
 
 @aggregating
