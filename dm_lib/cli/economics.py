@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -64,7 +64,7 @@ def _changed(stated: Economics, kind: str | None, settings: Mapping[str, str]) -
     if kind not in TERMS:
         raise unknown("kind", kind, TERMS)
     asked = {field.name: field for field in Economics(kind=kind).asked}
-    values = msgspec.structs.asdict(stated) | {"kind": kind}
+    values: dict[str, Any] = msgspec.structs.asdict(stated) | {"kind": kind}
     for name, text in settings.items():
         if not (field := asked.get(name)):
             raise unknown(f"{kind} setting", name, asked)

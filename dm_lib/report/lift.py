@@ -95,10 +95,10 @@ def _standing(ranking: Ranking, table: LiftTable, noun: str) -> str:
     """The crossover and KS in words. The one counts a draw as a win, and the other has no sign."""
     if len(ranking.scores) == 1:
         return f"Every row has the same score, so no {noun} beats that."
-    ks = f"KS is {ranking.ks:.3f}"
+    wrong = bool(-ranking.gaps.min() > ranking.gaps.max())
+    ks = f"KS is {ranking.ks:.3f}{', in the wrong direction' * wrong}"
     if ranking.auc < 1 - USEFUL_AUC:
-        return f"The scores run backwards: the lowest do best. {ks}, in the wrong direction."
-    ks += ", in the wrong direction" * bool(-ranking.gaps.min() > ranking.gaps.max())
+        return f"The scores run backwards: the lowest do best. {ks}."
     above = table.groups[: table.crossover]
     if not (wins := sum(group.responders > table.expectation * (1 + 1e-9) for group in above)):
         return f"The first {noun} does not beat that. {ks}."

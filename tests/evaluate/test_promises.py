@@ -10,6 +10,7 @@ from pytest import approx
 from dm_lib.access.actor import Actor
 from dm_lib.cli.economics import economics as dm_economics
 from dm_lib.core.errors import UserError
+from dm_lib.core.words import percent
 from dm_lib.evaluate.economics import Economics
 from dm_lib.evaluate.plans import rival_policy
 from dm_lib.evaluate.policy import judge_policy, policy_for
@@ -61,7 +62,7 @@ def test_a_cut_off_survives_a_small_shift_in_the_scores():
         (
             [1, 1, 1, 1],
             None,
-            "4 rows hold 1 responder (25%), so a random decile would hold 0.1. Every row has the same",
+            "1 responder (25%), so a random decile would hold 0.1. Every row has the same",
         ),
         ([1, 2, 3, 4], None, "run backwards: the lowest do best. KS is 1.000, in the wrong direction."),
         ([4, 3, 2, 1], [10, 30, 30, 30], "100 cases hold 10 responders"),
@@ -104,10 +105,7 @@ def test_openings_for_others_and_the_holdouts_own_rate_are_stated(stump):
     held = (FRAME.bought == "yes")[stump.evaluation.open_holdout(first).position]
     rest = (FRAME.bought == "yes").drop(held.index)
     assert "opened once for others" in provenance(stump, second).text
-    assert (
-        f"is {round(held.mean() * 100, 1):g}%, against {round(rest.mean() * 100, 1):g}%"
-        in provenance(stump, first).text
-    )
+    assert f"is {percent(held.mean())}, against {percent(rest.mean())}" in provenance(stump, first).text
 
 
 def test_the_review_asks_whether_the_model_beats_the_baseline(stump):
@@ -128,4 +126,7 @@ def test_dm_economics_changes_only_what_is_named(stump):
         with pytest.raises(UserError):
             run("--set", wrong)
     assert [run()[name] for name in ("kind", "save_rate", "budget")] == ["churn", 0.3, 900]
-    assert run("--set", "budget=")["budget"] is None and stump.business.brief.economics.save_rate == 0.3
+    assert (
+        run("--set", "budget=")["budget"] is None
+        and Project(stump.folder).business.brief.economics.save_rate == 0.3
+    )

@@ -7,7 +7,7 @@ from dm_lib.core.table import Column, Relation
 from dm_lib.monitor.drift import measure
 from dm_lib.monitor.reference import freeze
 from dm_lib.monitor.verdict import Delivered, judge
-from tests.monitor.batches import blanked, customers
+from tests.monitor.batches import blanked, compared, customers
 
 LATER = customers(seed=1)
 OLDER = LATER | {"age": LATER["age"] + 25}
@@ -129,3 +129,9 @@ def test_the_bank_files_later_rows_are_real_drift(db, shared_data, cut):
 def test_at_most_one_unchanged_batch_in_a_hundred_raises_an_alarm():
     alarms = false_alarms(20_000, 50, 100, 50) + false_alarms(1_000, 200, 100, 50)
     assert len(alarms) <= 2
+
+
+def test_a_model_that_promised_no_more_than_chance_is_not_fine(db, tmp_path):
+    useless = Delivered(4_000, 400, 400, 0.5, 1.0, promised_auc=0.489, promised_lift=1.0)
+    verdict = judge(compared(db, tmp_path, customers(), LATER)[1], useless)
+    assert verdict.level == "watch" and "cannot be relied on" in verdict.sentence
