@@ -63,14 +63,19 @@ def with_scores(
     }
     joins = "".join(f" POSITIONAL JOIN {each.sql} m{n}" for n, each in enumerate(more))
 
-    cells, outputs = {}, {fold(column.name): column.name for column in added}
+    cells, outputs = {}, [column.name for column in added]
     for column in rows.columns:
-        name = column.name
-        if fold(name) in outputs:
-            (name,) = unique_names([f"{outputs[fold(name)]}_input"], [*rows.names, *outputs])
+        name = kept_name(column.name, rows.names, outputs)
         cells[Column(name, column.type)] = f"r.{sql.name(column.name)}"
     select = ", ".join(f"{cell} AS {sql.name(column.name)}" for column, cell in (cells | added).items())
     return Relation(f"(SELECT {select} FROM {rows.sql} r POSITIONAL JOIN outputs s{joins})", (*cells, *added))
+
+
+def kept_name(name: str, given: Sequence[str], outputs: Sequence[str]) -> str:
+    """What one of the given columns is called beside the outputs."""
+    if fold(name) not in map(fold, outputs):
+        return name
+    return unique_names([f"{name if name in outputs else fold(name)}_input"], [*given, *outputs])[0]
 
 
 def ineligible_remark(ranked: np.ndarray) -> list[str]:

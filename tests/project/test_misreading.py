@@ -21,6 +21,7 @@ from dm_lib.export.loaded import LoadedModel
 from dm_lib.ingest.options import ColumnReading
 from dm_lib.model.codes import restorable
 from dm_lib.model.given import Habits
+from dm_lib.model.scored import kept_name
 from dm_lib.project.campaign_list import Suppression
 from dm_lib.project.campaigns import Campaigns
 from dm_lib.project.exporting import Request, export_model
@@ -107,6 +108,10 @@ def test_a_file_that_overrides_training_says_so(project, tmp_path):
 
 def test_the_guard_against_formulas_is_read_back():
     assert restorable(["=X", "a"], ["'=x", "'a"]) == {"'=x": "=X"}
+
+
+def test_a_displaced_column_keeps_its_case():
+    assert kept_name("score_A b", [], ["score_A b"]) == "score_A b_input"
 
 
 def test_a_campaign_keeps_its_inputs_and_counts_only_responses(project, tmp_path):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from dm_lib.core.db import Db
 from dm_lib.core.errors import UserError
-from dm_lib.core.table import Column, fold, unique_names
+from dm_lib.core.table import Column
 from dm_lib.core.truth import NO, YES
 from dm_lib.export.edges import expressions
 from dm_lib.export.sql.dialects import Dialect
@@ -17,7 +17,7 @@ from dm_lib.export.sql.margins import Margins
 from dm_lib.export.sql.steps import Steps, case
 from dm_lib.export.sql.values import NULL, Translator, Value
 from dm_lib.model.model import Model
-from dm_lib.model.scored import PREDICTION, score_columns
+from dm_lib.model.scored import PREDICTION, kept_name, score_columns
 from dm_lib.model.task import ManyClasses, Regression
 
 
@@ -53,10 +53,7 @@ def to_select(db: Db, model: Model, dialect: Dialect, source: Source) -> str:
     outputs = {
         name: case([(eligible, sql)]) if eligible else sql for name, sql in _score(steps, model, features)
     }
-    taken = {fold(name): name for name in outputs}
-    names = [
-        unique_names([f"{taken[fold(n)]}_input"], [*kept, *taken])[0] if fold(n) in taken else n for n in kept
-    ]
+    names = [kept_name(name, [*kept], [*outputs]) for name in kept]
     path = table_path(source.table)
     return steps.select(
         ".".join(map(dialect.name, path)), path, dict(zip(names, kept.values(), strict=True)) | outputs
