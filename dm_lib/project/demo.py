@@ -3,6 +3,7 @@
 from datetime import date
 from functools import reduce
 from pathlib import Path
+from typing import cast
 
 from msgspec.structs import replace
 
@@ -133,7 +134,9 @@ def build_demo(project: Project, progress: Progress = silent, settings: DemoSett
             progress(0.76 + 0.24 * n / len(files.batches), f"Scoring the mailing of {name}")
             fresh = {"orders": str(files.broken_orders)} if n + 1 == settings.broken_batch else {}
             project.monitoring.check(Delivery(str(path), fresh=fresh), name)
-        _first_campaign(project, next(iter(files.batches.values())), settings.mailing_day(1).item(), folder)
+        _first_campaign(
+            project, next(iter(files.batches.values())), cast("date", settings.mailing_day(1).item()), folder
+        )
 
 
 def _first_campaign(project: Project, mailing: Path, day: date, folder: Path) -> None:

@@ -57,12 +57,12 @@ def test_profile(dm):
 
 def test_train_sets_up_and_combines_techniques_for_an_amount(dm):
     techniques = (
-        "--learner tree --learner linear --set depth=2 --set method=gini --log-scale --combine voting"
+        "--learner tree --learner splines --set depth=2 --set method=gini --log-scale --combine voting"
     )
     result = dm(
         f"train people.csv --project p --target spend {techniques} --rank-by mae --current-rule age --json"
     )
-    assert (result["metric"], set(result["models"])) == ("RMSE", {"tree-1", "linear-1", "voting-1"})
+    assert (result["metric"], set(result["models"])) == ("RMSE", {"tree-1", "splines-1", "voting-1"})
     modeling = Project.open("p").modeling
     assert modeling.candidate("tree").result.learner.members[0].depth == 2
     assert modeling.selected == min(modeling.candidates, key=lambda each: each.result.validation["mae"])

@@ -75,7 +75,9 @@ class Forest(Learner, frozen=True, tag="forest"):
 
     def validate(self, folds: Folds) -> Validated:
         def predict(fold: Fold) -> np.ndarray:
-            return _margin(self._grow(fold.fitted), fold.tested.features) + fold.fitted.standard[0]
+            return np.asarray(
+                _margin(self._grow(fold.fitted), fold.tested.features) + fold.fitted.standard[0]
+            )
 
         return Validated(self, np.concatenate(folds.each(predict)))
 
