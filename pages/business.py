@@ -12,9 +12,8 @@ from dm_lib.model.task import Kind
 from dm_lib.plan.brief import CHECKLIST, Brief, Risk, Term
 from dm_lib.plan.schedule import PlanStep, schedule
 from dm_lib.plan.templates import TEMPLATES, template
-from dm_lib.project import sections
 from dm_lib.project.project import Project
-from dm_lib.project.sections.business import terms
+from dm_lib.project.sections.business import break_even, cost_benefit, terms
 from dm_lib.report.business import plan_section
 from dm_lib.ui import forms, navigation
 from dm_lib.ui.messages import md, refusals, saved
@@ -33,7 +32,7 @@ def render(project: Project) -> None:
     brief: Brief = st.session_state.setdefault(_SHOWN, project.business.brief)
     with st.container(horizontal=True, vertical_alignment="center"):
         with refusals():
-            show_block(sections.break_even(project))
+            show_block(break_even(project))
         if name := st.menu_button(
             "Use a template", TEMPLATES, help="It fills in only what you have left empty."
         ):
@@ -115,7 +114,7 @@ def _criteria(project: Project, brief: Brief, part: str, start: Criterion) -> No
 
 def _situation(project: Project, brief: Brief) -> None:
     with refusals():
-        show(sections.cost_benefit(project), titled=True)
+        show(cost_benefit(project), titled=True)
     st.subheader("Resources, constraints and assumptions", anchor=False)
     _save(project, situation=forms.form("situation", brief.situation))
     st.subheader("Risks", anchor=False)

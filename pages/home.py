@@ -3,10 +3,9 @@
 import streamlit as st
 
 from dm_lib.monitor.verdict import Verdict
-from dm_lib.project import sections
 from dm_lib.project.phases.privacy import private_columns, unquoted_verdict
 from dm_lib.project.project import Project, aggregating
-from dm_lib.project.sections.evaluation import doubts
+from dm_lib.project.sections.evaluation import doubts, recommendation
 from dm_lib.project.status import Standing, State, next_step, standings
 from dm_lib.project.work import BuildDemo
 from dm_lib.report.monitoring import TONES
@@ -58,7 +57,7 @@ def _overview(project: Project) -> None:
         st.markdown(md(objective))
     if selected := project.modeling.selected:
         with refusals():
-            show_block(sections.recommendation(project, selected).blocks[0])
+            show_block(recommendation(project, selected).blocks[0])
             if project.actor.may_edit:
                 cautions(project, selected)
             else:

@@ -39,7 +39,9 @@ positive_option = click.option(
 @click.option("--recipe", "recipe_path", type=click.Path(path_type=Path), help="A recipe file to follow.")
 @source_option
 @click.option("--learner", "names", multiple=True, metavar="L", help="auto (the default), or a technique.")
-@click.option("--seconds", type=click.FloatRange(1), help="The time budget. Default: 30 for auto.")
+@click.option(
+    "--seconds", type=click.FloatRange(1), help="The time budget. Default for auto: 30, or 120 if large."
+)
 @click.option(
     "--set", "typed", multiple=True, metavar="NAME=VALUE", help="A setting of the named techniques."
 )

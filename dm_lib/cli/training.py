@@ -13,11 +13,12 @@ from dm_lib.core.errors import UserError, unknown
 from dm_lib.core.progress import part
 from dm_lib.evaluate.measures import MEASURES, Ranked, Yardstick, leading, skill
 from dm_lib.ingest.options import ReadOptions
-from dm_lib.learn.automatic import USUAL_SECONDS
+from dm_lib.learn.automatic import usual_seconds
 from dm_lib.learn.combinations import Chain, Logged, Stacking, Voting
 from dm_lib.learn.registry import AnyLearner, set_up
 from dm_lib.learn.split import SplitSettings
 from dm_lib.model.targets import Aim
+from dm_lib.model.task import Task
 from dm_lib.prepare.recipe_file import RecipeFile
 from dm_lib.project.data import Choice
 from dm_lib.project.exchange import build_tables
@@ -76,17 +77,8 @@ class Request:
             self._choice(project, recipe, target, settings), part(show_progress, 0.15, 0.2)
         )
         project.preparation.adopt(self.exclude, self.keep, recipe if self.recipe_path else None)
-        if self.current_rule:
-            project.modeling.check_rule(self.current_rule)
-        if isinstance(wanted := stated.get("yardstick"), Yardstick) and not wanted.named(
-            design.body.task, project.business.brief.economics, 1
-        ):
-            raise UserError(
-                f"Models cannot be ranked by {wanted.measure} here. It needs economics, or another kind of target."
-            )
-        if stated:
-            project.business.update(**stated)
-        budget = self.seconds or (None if learners else USUAL_SECONDS)
+        self._state(project, stated, design.body.task)
+        budget = self.seconds or (None if learners else usual_seconds(design.body.counts.training))
         until = deadline(budget and budget - _CLOSING_SECONDS - design.body.counts.holdout * _SECONDS_A_ROW)
         self._report(project, project.modeling.train(learners, part(show_progress, 0.2, 1), self.tune, until))
 
@@ -123,6 +115,20 @@ class Request:
             stated["yardstick"] = Yardstick(name)
         return stated
 
+    def _state(self, project: Project, stated: dict[str, object], task: Task) -> None:
+        if self.current_rule:
+            project.modeling.check_rule(self.current_rule)
+        wanted = stated.get("yardstick")
+        if isinstance(wanted, Yardstick) and not wanted.named(task, project.business.brief.economics, 1):
+            remedy = (
+                "State the economics with “dm economics”."
+                if wanted.measure == "Profit"
+                else "Choose another."
+            )
+            raise UserError(f"These models cannot be ranked by {wanted.measure}. {remedy}")
+        if stated:
+            project.business.update(**stated)
+
     def _settings(self) -> SplitSettings:
         return SplitSettings(
             self.holdout,
@@ -146,10 +152,8 @@ class Request:
                 settings, test_table=tables.import_file(self.test, f"{name}_test", options).body.name
             )
         same = target == recipe.target
-        positive, aim = (
-            self.positive or (recipe.positive if same else None),
-            self.aim or (recipe.task if same else None),
-        )
+        positive = self.positive or (recipe.positive if same else None)
+        aim = self.aim or (recipe.task if same else None)
         population = (recipe.population or "") if self.where is None else self.where
         return project.data.completed(
             Choice(name, target, positive, self.key or recipe.key, settings, population, aim), self.keep
@@ -157,12 +161,8 @@ class Request:
 
     def _report(self, project: Project, best: Candidate) -> None:
         task, result = best.design.task, best.result
-        code, tested = (
-            leading(task),
-            skill(project.evaluation.open_holdout(best))
-            if best.design.counts.holdout and not self.closed
-            else None,
-        )
+        code, opens = leading(task), best.design.counts.holdout and not self.closed
+        tested = skill(project.evaluation.open_holdout(best)) if opens else None
         for note in training_notes(project, best):
             say(note)
         document = {

@@ -21,18 +21,21 @@ from dm_lib.learn.learners.boosting import Boosting
 from dm_lib.learn.loss import loss
 from dm_lib.model.families.trees import warm_up
 
-USUAL_SECONDS = 30
-
 _ROWS_A_SECOND = 1500  # that one core can search, with up to `_USUAL_COLUMNS`
 _USUAL_COLUMNS = 20
 _FEWEST_ROWS = 10_000
 _CASES = 200  # of the rarest class, which a sample should hold
 _SEARCH_SHARE = 0.4  # of the time, when more rows are to follow
 _LONGEST_SHARE = 0.6  # of the time, for any one model
-_SECONDS_A_CELL = 2e-6  # for an effort of 1, until this machine and table have been timed
+_SECONDS_A_CELL = 2e-6  # for an effort of 1, roughly
 _NOISY = 12  # trees × learning rate, below which a table gives up what it knows quickly
 _GROWTH = (2, 8)  # the least and the most that one step multiplies the rows by
 _WORTHWHILE = 0.999  # of the loss
+
+
+def usual_seconds(rows: int) -> int:
+    """The time budget for so many training rows, unless the user gives one."""
+    return 30 if rows <= 100_000 else 120
 
 
 @dataclass

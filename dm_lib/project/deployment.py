@@ -88,20 +88,15 @@ class Deployments:
             return None
         if (verdicts := self._signoffs.approval(self.scorer)).state == "rejected":
             return f"The live model has been rejected. {verdicts.sentence} Roll back, or deploy another."
-        selected, deployed = (
-            self._modeling.require_selected(),
-            {v.body.model for each in self.lines.values() for v in each.versions},
-        )
+        selected, policy = self._modeling.require_selected(), live.body.policy
         # A model that has a version already was left out, or rolled back, on purpose.
-        if selected.name not in deployed:
+        if all(v.body.model != selected.name for line in self.lines.values() for v in line.versions):
             return f"{selected.label} is selected, but another model is live."
-        if selected.name == live.body.model and self._evaluation.economics != live.body.policy.economics:
-            return "The economics have changed since the cut-off was deployed."
-        if (
-            selected.name == live.body.model
-            and self._evaluation.policy(selected).fixed_depth != live.body.policy.fixed_depth
-        ):
-            return "The depth has changed since the cut-off was deployed."
+        if selected.name == live.body.model:
+            if self._evaluation.economics != policy.economics:
+                return "The economics have changed since the cut-off was deployed."
+            if self._evaluation.policy(selected).fixed_depth != policy.fixed_depth:
+                return "The depth has changed since the cut-off was deployed."
         if self._signoffs.required and not self.approval(live):
             return "The live model was deployed without the approval that is now required."
         return None

@@ -13,7 +13,7 @@ from dm_lib.core.table import fold
 from dm_lib.core.words import listing
 from dm_lib.evaluate.measures import Measure
 from dm_lib.evaluate.predictions import VALIDATION, Predictions, read_predictions
-from dm_lib.learn.automatic import USUAL_SECONDS
+from dm_lib.learn.automatic import usual_seconds
 from dm_lib.learn.bench import MOST_ROWS, Lesson, stated_feature
 from dm_lib.learn.learner import Learner
 from dm_lib.learn.learners.references import Baseline, CurrentRule
@@ -207,7 +207,7 @@ class Modeling:
         if not recipe or self._preparation.stale:
             raise UserError("The recipe is missing or out of date. Accept one on the Preparation page.")
         if deadline is None:
-            deadline = math.inf if learners else time.monotonic() + USUAL_SECONDS
+            deadline = math.inf if learners else time.monotonic() + usual_seconds(design.body.counts.training)
         rule = self._business.brief.current_rule
         references = [Baseline(), *[CurrentRule(rule)] * bool(rule)]
         held = self.selected

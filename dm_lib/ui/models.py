@@ -4,7 +4,7 @@ import streamlit as st
 
 from dm_lib.project.modeling import Candidate
 from dm_lib.project.project import Project
-from dm_lib.project.sections.assessment import colour as colour
+from dm_lib.project.sections.assessment import colour
 from dm_lib.project.sections.modeling import question
 from dm_lib.report.curves import Curve
 from dm_lib.report.later import later_warning
@@ -30,20 +30,6 @@ def ask(project: Project, column: str) -> None:
                 if st.button(label, key=f"answer {column} {known}"):
                     project.preparation.answer(column, known)
                     saved()
-
-
-def model_picker(project: Project, selected: Candidate) -> None:
-    """Changing it changes the project's selected model."""
-    labels = {candidate.name: candidate.label for candidate in reversed(project.modeling.candidates)}
-    names = list(labels)
-    key = f"model {selected.name} {len(names)}"
-    name = st.selectbox(
-        "Selected model", names, names.index(selected.name), labels.__getitem__, key, width=360
-    )
-    if name != selected.name:
-        project.modeling.select(name)
-        del st.session_state[key]
-        st.rerun()
 
 
 def validation_curve(project: Project, candidate: Candidate) -> Curve:

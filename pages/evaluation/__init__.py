@@ -5,11 +5,12 @@ import streamlit as st
 from dm_lib.project.modeling import Candidate
 from dm_lib.project.project import Project
 from dm_lib.project.sections import evaluation
+from dm_lib.project.sections.assessment import colour
 from dm_lib.project.work import OpenHoldout
 from dm_lib.report.section import Section
 from dm_lib.ui import jobs, navigation, reports, viewing
 from dm_lib.ui.messages import saved
-from dm_lib.ui.models import cautions, colour
+from dm_lib.ui.models import cautions
 from dm_lib.ui.sections import show, show_block
 from pages.evaluation import compare, history, lift, profit, review, robustness, signoff
 

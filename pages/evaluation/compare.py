@@ -16,6 +16,7 @@ from dm_lib.ingest.read import preview_file
 from dm_lib.project.evaluation import Contender, Lineup
 from dm_lib.project.modeling import Candidate
 from dm_lib.project.project import Project
+from dm_lib.project.sections.assessment import colour
 from dm_lib.project.work import OpenHoldout
 from dm_lib.report import curves
 from dm_lib.report.comparison import comparison_section
@@ -24,7 +25,6 @@ from dm_lib.report.section import Chart
 from dm_lib.store.records import Design
 from dm_lib.ui import forms, jobs, transfers
 from dm_lib.ui.messages import refusals, saved
-from dm_lib.ui.models import colour
 from pages.evaluation import parts
 
 _AT_FIRST = 3

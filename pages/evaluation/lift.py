@@ -11,10 +11,10 @@ from dm_lib.evaluate.terms import Terms, about
 from dm_lib.model.task import ManyClasses
 from dm_lib.project.modeling import Candidate
 from dm_lib.project.project import Project
+from dm_lib.project.sections.assessment import colour
 from dm_lib.project.sections.evaluation import lift
 from dm_lib.report import curves
 from dm_lib.report.section import Chart
-from dm_lib.ui.models import colour
 from pages.evaluation import parts
 
 

@@ -7,11 +7,11 @@ from dm_lib.evaluate.predictions import Predictions
 from dm_lib.project.modeling import Candidate
 from dm_lib.project.project import Project
 from dm_lib.project.sections import evaluation
+from dm_lib.project.sections.assessment import colour
 from dm_lib.report.curves import Curve, approval_chart
 from dm_lib.report.profit import depth_section, profit_section
 from dm_lib.ui import navigation
 from dm_lib.ui.messages import refusals, saved
-from dm_lib.ui.models import colour
 from dm_lib.ui.sections import show, show_block
 from pages.evaluation import parts
 

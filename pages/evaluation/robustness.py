@@ -4,8 +4,8 @@ import streamlit as st
 
 from dm_lib.project.modeling import Candidate
 from dm_lib.project.project import Project
+from dm_lib.project.sections.assessment import colour
 from dm_lib.project.sections.robustness import by_group, segment_columns
-from dm_lib.ui.models import colour
 from pages.evaluation import parts
 
 

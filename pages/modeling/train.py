@@ -6,7 +6,7 @@ from typing import Any, cast
 import streamlit as st
 
 from dm_lib.core.errors import UserError
-from dm_lib.learn.automatic import USUAL_SECONDS
+from dm_lib.learn.automatic import usual_seconds
 from dm_lib.learn.combinations import Chain, Logged, Stacking, Voting
 from dm_lib.learn.registry import TECHNIQUES, AnyLearner
 from dm_lib.learn.techniques import Single
@@ -53,7 +53,15 @@ def _automatic(project: Project, design: Design) -> None:
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         help = "It ends sooner if it runs out of things to try."
-        seconds = st.number_input("Time budget (seconds)", 5, 86_400, USUAL_SECONDS, 15, help=help, width=200)
+        seconds = st.number_input(
+            "Time budget (seconds)",
+            5,
+            86_400,
+            usual_seconds(design.counts.training),
+            15,
+            help=help,
+            width=200,
+        )
         if st.button("Find the best model", type="primary"):
             jobs.start(project, Train(seconds=seconds))
 

@@ -9,9 +9,10 @@ import pytest
 
 from dm_lib.core.db import connect
 from dm_lib.plan.brief import Brief
-from dm_lib.project import chapters, exploration, sections
+from dm_lib.project import chapters, exploration
 from dm_lib.project.intake import Delivery
 from dm_lib.project.project import Project
+from dm_lib.project.sections.evaluation import recommendation
 from dm_lib.project.status import standings
 from dm_lib.report.html import as_html
 from dm_lib.store import assessments, campaigns, evaluations, records, registry, reviews
@@ -57,7 +58,7 @@ def holds(now, then):
 def test_its_results_still_read_and_it_takes_new_work(stored):
     project = Project(stored / "project")
     assert {standing.state for standing in standings(project)} == {"done"}
-    assert "Contact the top" in sections.recommendation(project, project.modeling.selected).blocks[0].text
+    assert "Contact the top" in recommendation(project, project.modeling.selected).blocks[0].text
     assert "Rises." in as_html("Report", exploration.data_report(project, "input"))
     assert "Assess model" in [section.title for section in chapters.full_report(project).sections]
     assert project.preparation.preview(project.preparation.steps).after.num_rows == 100

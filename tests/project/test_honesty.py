@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 from dm_lib.core.db import connect
 from dm_lib.core.errors import UserError
 from dm_lib.evaluate.economics import Economics
-from dm_lib.project import sections
+from dm_lib.project.sections.evaluation import recommendation
 from tests.support import customers, learners, scores_of, trained
 
 
@@ -98,11 +98,7 @@ def test_a_trend_brings_an_out_of_time_figure_and_tempers_the_headline(tmp_path)
     project = trained(tmp_path / "p", frame)
     model = project.modeling.selected
     assert model.result.later["auc"] < 0.6 < model.result.validation["auc"]
-    assert (
-        sections.recommendation(project, model)
-        .blocks[0]
-        .text.startswith("For the period that the data covers")
-    )
+    assert recommendation(project, model).blocks[0].text.startswith("For the period that the data covers")
     assert project.deployments.deploy(model).body.promised == model.result.later
 
 

@@ -9,9 +9,10 @@ from dm_lib.evaluate.economics import Economics
 from dm_lib.ingest.options import ReadOptions
 from dm_lib.learn.split import SplitSettings
 from dm_lib.prepare.export import Layout
-from dm_lib.project import exchange, sections
+from dm_lib.project import exchange
 from dm_lib.project.data import Choice
 from dm_lib.project.project import Project
+from dm_lib.project.sections.business import break_even, cost_benefit
 from dm_lib.project.standalone import prepare_file
 from dm_lib.report.design import design_text
 from dm_lib.report.html import as_html
@@ -89,7 +90,7 @@ def holding(folder, **frames):
 
 def stating(project, economics):
     project.business.update(project.business.brief, economics=economics)
-    return sections.cost_benefit(project).blocks[0].rows
+    return cost_benefit(project).blocks[0].rows
 
 
 def test_a_supplied_test_table_is_the_holdout(tmp_path):
@@ -134,7 +135,7 @@ def test_what_is_at_stake_for_an_amount(tmp_path):
     project.data.choose_target(Choice("people", "bought", settings=SplitSettings(holdout=0)))
     rows = stating(project, Economics(cost=10, amount_margin=0.5))
     assert [row[1::2] for row in rows] == [[0, "$0"], [100, "$506"], [50, "$875"]]
-    assert "over 20" in sections.break_even(project).text
+    assert "over 20" in break_even(project).text
 
 
 @pytest.mark.parametrize(("name", "people"), [("customer_id", 60), ("ID", 60), ("farm_id", 250)])
