@@ -40,7 +40,7 @@ class Project:
     """The project as it stood when opened, plus its own changes. Open it again to see other people's.
 
     For a reviewer, the catalog takes only opinions, no job starts, and the files that hold rows are sealed.
-    Only `evaluation` and `signoffs`, which give aggregates, and functions marked `aggregating` can read them.
+    Only the namespaces that give aggregates, and functions marked `aggregating`, can read them.
     """
 
     def __init__(self, folder: Path, actor: Actor | None = None, deployment: str | None = None) -> None:
@@ -59,6 +59,7 @@ class Project:
             self._assemble(Sealed(self.folder, self.actor))
             self.evaluation: Evaluation = self._unsealed.evaluation
             self.signoffs: SignOffs = self._unsealed.signoffs
+            self.deployments: Deployments = self._unsealed.deployments
 
     def _assemble(self, files: Snapshots) -> None:
         catalog, self.files = self.catalog, files

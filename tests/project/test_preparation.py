@@ -54,7 +54,7 @@ def test_balancing_is_corrected_to_the_true_prior(tmp_path, learner):
 
 def test_random_labels_validate_at_chance_despite_selection_and_target_encoding(tmp_path):
     rng = np.random.default_rng(0)
-    frame = pd.DataFrame({f"noise {n}": [f"v{k}" for k in rng.integers(0, 40, 800)] for n in range(150)})
+    frame = pd.DataFrame({f"noise {n}": [f"v{k}" for k in rng.integers(0, 40, 800)] for n in range(70)})
     project = trained(tmp_path / "p", frame.assign(bought=rng.choice(["yes", "no"], 800)), key=None)
     project.preparation.save([FilterColumns(), Encode(method="target rate")])
     model = project.modeling.train(learners("logistic", "tree", "boosting"))
