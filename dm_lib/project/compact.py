@@ -4,8 +4,9 @@ from msgspec.structs import replace
 
 from dm_lib.core.errors import UserError
 from dm_lib.core.progress import Progress, silent
-from dm_lib.evaluate.leaderboard import on_shared_rows, placings
+from dm_lib.evaluate.leaderboard import placings
 from dm_lib.evaluate.measures import MEASURES
+from dm_lib.evaluate.predictions import matched
 from dm_lib.evaluate.summary import estimate
 from dm_lib.export.portable import holds_rows
 from dm_lib.export.sql.dialects import COMPACT_TERMS
@@ -44,7 +45,7 @@ def compact_model(modeling: Modeling, full: Candidate, progress: Progress = sile
 
 def costs(modeling: Modeling, full: Candidate, compact: Candidate) -> tuple[Cost, ...]:
     """In lift, if the task has classes, and in the project's measure; on the same rows and resamples."""
-    rows = on_shared_rows((modeling.predictions(full), modeling.predictions(compact)))
+    rows = matched(modeling.predictions(full), modeling.predictions(compact))
     measures = [*[MEASURES["lift"]] * bool(full.design.task.classes), modeling.measure(full.design)]
     return tuple(
         Cost.of(measure, *(estimate(each, measure.of) for each in rows))

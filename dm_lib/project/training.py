@@ -8,9 +8,8 @@ import numpy as np
 from dm_lib.core.db import Db, connect
 from dm_lib.core.progress import Progress
 from dm_lib.core.table import Relation
-from dm_lib.evaluate.leaderboard import on_shared_rows
 from dm_lib.evaluate.measures import Measure, skill
-from dm_lib.evaluate.predictions import VALIDATION, Predictions, read_predictions, write_predictions
+from dm_lib.evaluate.predictions import VALIDATION, Predictions, matched, read_predictions, write_predictions
 from dm_lib.evaluate.summary import estimate, summarise
 from dm_lib.learn.bench import Lesson
 from dm_lib.learn.combinations import Logged, Stacking
@@ -98,7 +97,7 @@ class Recorder:
         """Whichever of many models leads has had some luck, so a blend may trail it by a standard error."""
         if not theirs:
             return True
-        measure, (ours, theirs) = self._measure, on_shared_rows((ours, theirs))
+        measure, (ours, theirs) = self._measure, matched(ours, theirs)
         lead = measure.merit(measure.of(summarise(ours)) - measure.of(summarise(theirs)))
         if lead < 0 and isinstance(trained.learner, Stacking):
             lead += float(np.nanstd((estimate(ours, measure.of) - estimate(theirs, measure.of)).resampled))
