@@ -14,12 +14,12 @@ from msgspec import NODEFAULT, Struct, structs
 from dm_lib.core.errors import UserError
 from dm_lib.core.words import listing, number
 
-Pick = Literal["column", "numeric column", "category column", "text column", "date column", "table"]
+Pick = Literal["column", "numeric column", "category column", "text column", "date column", "table", "option"]
 
 
 @dataclass(frozen=True)
 class Param:
-    """What a field means. `pick` says that its text names a column or a table."""
+    """What a field means. `pick` says that its text names a column, a table or an option on offer."""
 
     label: str
     help: str = ""

@@ -1,0 +1,1 @@
+"""Mining without a target: segments, rules, anomalies, dependencies and forecasts."""

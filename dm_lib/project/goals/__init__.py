@@ -1,0 +1,1 @@
+"""The goals other than prediction, and the one flow that they share."""

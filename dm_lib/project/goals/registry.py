@@ -1,0 +1,16 @@
+"""The goals other than prediction. Each is loaded when it is first wanted."""
+
+from importlib import import_module
+
+from dm_lib.core.errors import unknown
+from dm_lib.project.goals.goal import AnyGoal
+
+PREDICT = "predict"
+KEYS = ("segments", "rules", "anomalies", "dependencies", "forecasts")
+
+
+def goal_of(key: str) -> AnyGoal:
+    if key not in KEYS:
+        raise unknown("goal", key, KEYS)
+    found: AnyGoal = import_module(f"{__package__}.{key}").GOAL
+    return found
