@@ -45,6 +45,16 @@ class Rate(Struct, frozen=True):
     rose: bool
 
 
+class Tested(Struct, frozen=True, kw_only=True):
+    """One of Evidently's tests, which a user chose for a column in place of our rule."""
+
+    method: str
+    threshold: float
+    value: float | None  # none if the test could not be run, and so our rule stood
+    by_rule: bool  # whether our rule saw drift
+    sample: int | None = None  # the most rows that it read of a side, if that had more
+
+
 class ColumnDrift(Struct, frozen=True, kw_only=True):
     """One column of a batch. `counts` lines up with the counts of its `ColumnReference`."""
 
@@ -61,6 +71,7 @@ class ColumnDrift(Struct, frozen=True, kw_only=True):
     respelled: bool = False  # one of those is a known level in another case or punctuation
     change: str = ""  # in plain words; empty if no test fired
     title: str = ""  # what to call the score, if not just that
+    tested: Tested | None = None  # what decided `drifted`, if not our rule
 
     @property
     def label(self) -> str:
