@@ -124,10 +124,11 @@ def count_batch(db: Db, reference: Reference, batch: Relation, scores: Relation 
 
 def compare(reference: Reference, counts: Counts, score_title: str = "") -> Drift:
     chance, rows, counted = CHANCE / max(1, len(reference.columns)), counts.rows, counts.columns
-    columns = tuple(_compare(c, counted[c.name], chance) for c in reference.columns if c.name in counted)
+    present = [column for column in reference.columns if column.name in counted]
+    columns = tuple(_compare(column, counted[column.name], chance, reference.name) for column in present)
     score = None
     if SCORE_COLUMN in counted:
-        score = _compare(reference.score, counted[SCORE_COLUMN], chance)
+        score = _compare(reference.score, counted[SCORE_COLUMN], chance, reference.name)
         score = structs.replace(_explained(score, columns), title=score_title)
     return Drift(rows=rows, columns=columns, score=score, absent=counts.absent, too_small=rows < MIN_ROWS)
 
@@ -157,7 +158,7 @@ def _count(db: Db, references: Sequence[ColumnReference], batch: Relation) -> di
     }
 
 
-def _compare(reference: ColumnReference, counted: Counted, chance: float) -> ColumnDrift:
+def _compare(reference: ColumnReference, counted: Counted, chance: float, source: str) -> ColumnDrift:
     """Apply the rule to one column's counts. A test fires if its p-value is below `chance`."""
     counts, new_levels = counted.counts, counted.commonest_new(NEW_LEVELS_SHOWN)
     has_units = reference.numeric and reference.name != SCORE_COLUMN
@@ -183,7 +184,7 @@ def _compare(reference: ColumnReference, counted: Counted, chance: float) -> Col
         new_levels=new_levels if unseen.rose else (),
         respelled=unseen.rose and _respelled(reference, new_levels),
     )
-    return structs.replace(column, change=_describe(reference, column))
+    return structs.replace(column, change=_describe(reference, column, source))
 
 
 def _pooled(counts: tuple[int, ...]) -> tuple[int, ...]:
@@ -230,22 +231,26 @@ def _respelled(reference: ColumnReference, new_levels: Sequence[str]) -> bool:
     return any(letters(level) in known for level in new_levels)
 
 
-def _describe(reference: ColumnReference, column: ColumnDrift) -> str:
+def _describe(reference: ColumnReference, column: ColumnDrift, source: str) -> str:
     """The most telling change, as a clause that can follow the column's name and a colon."""
+
+    def against(before: float, after: float, what: str) -> str:
+        return f"{percent(after)} are {what}, against {percent(before)} in {source}"
+
     if column.unit_factor:
         times = number(float(f"{max(column.unit_factor, 1 / column.unit_factor):.2g}"))
         size = "larger" if column.unit_factor > 1 else "smaller"
         return f"values are about {times} times {size}, as if the units changed"
     if column.nulls.rose:
-        return _against(column.nulls.reference, column.nulls.current, "missing")
+        return against(column.nulls.reference, column.nulls.current, "missing")
     if column.unseen.rose:
         examples = listing(map(shortened, column.new_levels))
-        return _against(column.unseen.reference, column.unseen.current, f"new values such as {examples}")
+        return against(column.unseen.reference, column.unseen.current, f"new values such as {examples}")
     if not column.drifted:
         return ""
     candidates = _candidates(reference, shares(reference.counts), shares(column.counts))
     # Of two equal moves, a rise reads better than the fall that mirrors it.
-    return _against(*max(candidates, key=lambda c: (round(abs(c[1] - c[0]), 9), c[1] > c[0])))
+    return against(*max(candidates, key=lambda c: (round(abs(c[1] - c[0]), 9), c[1] > c[0])))
 
 
 def _candidates(
@@ -262,10 +267,6 @@ def _candidates(
         groups.append((a, b, low.format(text[edge])))
         groups.append((sum(before[i + 1 : UNSEEN]), sum(after[i + 1 : UNSEEN]), high.format(text[edge])))
     return groups
-
-
-def _against(before: float, after: float, what: str) -> str:
-    return f"{percent(after)} are {what}, against {percent(before)} in training"
 
 
 def shortened(text: str, most: int = 40) -> str:

@@ -48,12 +48,16 @@ class ColumnReference(Struct, frozen=True, kw_only=True):
 
 
 class Reference(Struct, frozen=True, kw_only=True):
-    """`dates` names the inputs that a batch must have but that are not tested."""
+    """`dates` names the inputs that a batch must have but that are not tested.
+
+    `name` says what the rows are, in words that can follow "against 3% in".
+    """
 
     rows: int
     columns: tuple[ColumnReference, ...]
     score: ColumnReference
     dates: tuple[str, ...] = ()
+    name: str = "training"
 
     @property
     def levels(self) -> dict[str, tuple[str, ...]]:
