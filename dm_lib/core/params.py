@@ -12,9 +12,17 @@ from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 from msgspec import NODEFAULT, Struct, structs
 
 from dm_lib.core.errors import UserError
+from dm_lib.core.table import ColumnType
 from dm_lib.core.words import listing, number
 
 Pick = Literal["column", "numeric column", "category column", "text column", "date column", "table", "option"]
+
+_SUITS: dict[Pick, tuple[ColumnType, ...]] = {
+    "numeric column": ("integer", "number"),
+    "category column": ("text", "boolean", "integer", "number"),
+    "text column": ("text",),
+    "date column": ("date", "timestamp"),
+}
 
 
 @dataclass(frozen=True)
@@ -75,6 +83,11 @@ def declared(settings: type[Settings]) -> tuple[Field, ...]:
         default = None if info.default is NODEFAULT else info.default
         fields.append(Field(info.name, param, str if choices else hint, choices, many, optional, default))
     return tuple(fields)
+
+
+def suits(pick: Pick, type: ColumnType) -> bool:
+    """Whether a field with this `pick` can name a column of this type."""
+    return pick not in _SUITS or type in _SUITS[pick]
 
 
 def _check(field: Field, value: Any) -> None:

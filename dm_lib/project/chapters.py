@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import date
 
 from dm_lib.core.errors import UserError
-from dm_lib.project.phases import business, data, deployment, modeling, preparation
+from dm_lib.project.phases import business, data, deployment, goals, modeling, preparation
 from dm_lib.project.project import Project, aggregating
 from dm_lib.project.sections import evaluation, review
 from dm_lib.project.status import Phase, standings
@@ -72,9 +72,28 @@ _PARTS: dict[Phase, tuple[Part, ...]] = {
 }
 
 
+_GOAL_PARTS: dict[Phase, tuple[Part, ...]] = {
+    "business": (
+        _task("Determine business objectives", goals.objectives),
+        _task("Assess situation", goals.situation),
+        _task("Determine data mining goals", goals.goal),
+        _task("Produce project plan", business.plan),
+    ),
+    "data": _PARTS["data"],
+    "preparation": (
+        _tasks(["Select data"], goals.preparation),
+        _task("Integrate data", preparation.integrate),
+    ),
+    "modeling": (_tasks(["Build model"], goals.modeling),),
+    "evaluation": (_tasks(["Evaluate results"], goals.evaluation),),
+    "deployment": (_tasks(["Plan deployment"], goals.deployment),),
+}
+
+
 @aggregating
 def chapter(project: Project, phase: Phase) -> list[Section]:
-    return [section for part in _PARTS[phase] for section in part(project)]
+    parts = _GOAL_PARTS if project.goals.current else _PARTS
+    return [section for part in parts[phase] for section in part(project)]
 
 
 @aggregating
@@ -99,12 +118,16 @@ def summary(project: Project) -> Document:
 @aggregating
 def tables(project: Project) -> Document:
     """The selected model's lift and profit tables."""
+    if project.goals.current:
+        raise UserError("Lift and profit tables belong to prediction. End the name in .html, .pdf or .pptx.")
     project.modeling.require_selected()
     title = "Lift and profit tables"
     return _document(project, title, [Chapter(title, evaluation.tables(project))])
 
 
 def _decision(project: Project) -> list[Section]:
+    if project.goals.current:
+        return _tasks(["Result"], goals.summary)(project)
     sections = _tasks(["Decision"], evaluation.summary)(project)
     if selected := project.modeling.selected:
         sections += _task("Sign-off", lambda _: [_plain(review.verdict(project, selected))])(project)

@@ -94,6 +94,15 @@ class Schema:
     inputs: tuple[Column, ...]
     also: tuple[str, ...] = ()
     """Further columns that the table steps should make."""
+    optional: tuple[str, ...] = ()
+    """Columns that are made likewise, and read if they are there."""
+    pooled: bool = False
+    """Whether the rows are summed up and not scored one by one, so that steps which drop rows replay too."""
+
+    @property
+    def read(self) -> set[str]:
+        """The folded names of the columns whose values matter."""
+        return {fold(name) for name in (*(column.name for column in self.inputs), *self.optional)}
 
     @property
     def readings(self) -> dict[str, tuple[ColumnReading, int]]:
@@ -110,7 +119,8 @@ class Schema:
     @property
     def plan(self) -> list[Link]:
         """The table steps that make the model's inputs from its root table."""
-        return self.lineage.plan(self.target, [*(column.name for column in self.inputs), *self.also])
+        links = self.lineage.plan(self.target, [*self.read, *self.also])
+        return list(map(_regrouping, links)) if self.pooled else links
 
     @property
     def sources(self) -> list[str]:
@@ -124,6 +134,12 @@ class Schema:
         original = Relation("", self.lineage.root.columns)
         added = [c.name for c in self.lineage.columns if c.name != self.target and not original.find(c.name)]
         return not self.plan or any(map(rows.find, added))
+
+
+def _regrouping(link: Link) -> Link:
+    """The link, marked so that `regroups` counts it if it drops rows."""
+    position, step, effect = link
+    return position, step, replace(effect, added=effect.added or tuple(c.name for c in effect.columns))
 
 
 def take_in(
@@ -192,7 +208,7 @@ def _legibility(
 ) -> tuple[dict[str, int], list[str], UserError | None]:
     """The unreadable values that matter. Table steps may read any column, so after a replay all do."""
     unreadable, remarks, refusal = {}, [], None
-    readings, needed = schema.readings, {fold(column.name) for column in schema.inputs}
+    readings, needed = schema.readings, schema.read
     for report in (file.report for file in files):
         remarks += [finding.message for finding in report.findings if finding.code in _WORTH_A_REMARK]
         for column in report.columns:
@@ -210,7 +226,7 @@ def _legibility(
 def _habit_remarks(schema: Schema, files: list[Imported], chosen: ReadOptions, replayed: bool) -> list[str]:
     """Where a file's own values overrode training's decimal mark or date order, unasked."""
     past = {name: reading for name, (reading, _) in schema.readings.items()}
-    needed, remarks = past.keys() if replayed else {fold(column.name) for column in schema.inputs}, []
+    needed, remarks = past.keys() if replayed else schema.read, []
     for column in (c for file in files for c in file.report.columns if fold(c.name) in needed):
         for setting, words in (("decimal", "decimal mark"), ("date_order", "date order")):
             usual = agreed(getattr(reading, setting) for reading in past.values())

@@ -16,6 +16,7 @@ from dm_lib.project.business import Business
 from dm_lib.project.data import Data
 from dm_lib.project.deployment import Deployments
 from dm_lib.project.evaluation import Evaluation
+from dm_lib.project.goals.pursuit import Goals
 from dm_lib.project.jobs import Jobs
 from dm_lib.project.modeling import Modeling
 from dm_lib.project.monitoring import Monitoring
@@ -66,6 +67,7 @@ class Project:
         self.business = Business(catalog)
         self.tables = Tables(catalog, files)
         self.building = Building(catalog, files, self.tables)
+        self.goals = Goals(catalog, files, self.tables, self.building)
         self.data = Data(catalog, files, self.tables, self.building)
         self.preparation = Preparation(catalog, self.business, self.tables, self.data)
         self.modeling = Modeling(catalog, files, self.business, self.data, self.preparation)

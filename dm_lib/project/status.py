@@ -5,6 +5,7 @@ from typing import Literal
 
 from dm_lib.core.words import count
 from dm_lib.evaluate.measures import MEASURES, leading
+from dm_lib.project.goals.status import goal_standings
 from dm_lib.project.project import Project
 from dm_lib.project.upkeep import breaches
 
@@ -23,6 +24,8 @@ class Standing:
 
 
 def standings(project: Project) -> list[Standing]:
+    if pursuit := project.goals.current:
+        return [Standing(*each) for each in goal_standings(project, pursuit)]
     found = [
         phase(project) for phase in (_business, _data, _preparation, _modeling, _evaluation, _deployment)
     ]

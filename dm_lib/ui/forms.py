@@ -13,8 +13,8 @@ from msgspec.structs import asdict
 
 from dm_lib.core.errors import UserError
 from dm_lib.core.formula.functions import FUNCTIONS
-from dm_lib.core.params import Field, Pick, Settings, declared
-from dm_lib.core.table import SQL_TYPES, Column, ColumnType
+from dm_lib.core.params import Field, Pick, Settings, declared, suits
+from dm_lib.core.table import Column
 from dm_lib.ui.messages import md, refusals
 
 S = TypeVar("S", bound=Settings)
@@ -26,12 +26,6 @@ FORMULA_HELP = md(
     f"Operators: + - * / % ^ & = <> < <= > >= and or not in. Functions: {', '.join(FUNCTIONS)}."
 )
 _TYPING_HINTS: dict[type, str] = {date: "Type a date as 2025-12-31, then press Enter"}
-_SUITS: dict[Pick, tuple[ColumnType, ...]] = {
-    "numeric column": ("integer", "number"),
-    "category column": ("text", "boolean", "integer", "number"),
-    "text column": ("text",),
-    "date column": ("date", "timestamp"),
-}
 
 
 @dataclass(frozen=True)
@@ -42,13 +36,15 @@ class Choices:
     tables: Mapping[str, Sequence[Column]] | None = None
     hints: Mapping[str, str] | None = None
     """Starting values for fields that have no default."""
+    options: Mapping[str, Sequence[str]] | None = None
+    """What each field that picks an option is offered, by the field's name."""
 
     def of(self, pick: Pick, table: str | None = None) -> list[str]:
         tables = self.tables or {}
         if pick == "table":
             return list(tables)
         columns = self.columns if table is None else tables.get(table, ())
-        return [column.name for column in columns if column.type in _SUITS.get(pick, SQL_TYPES)]
+        return [column.name for column in columns if suits(pick, column.type)]
 
 
 def form(
@@ -74,6 +70,8 @@ def fields(key: str, start: S | type[S], choices: Choices | None = None, across:
         param = field.param
         table = values[param.of] or "" if param.of else None
         offered = (choices or Choices()).of(param.pick, table) if param.pick else list(field.choices)
+        if param.pick == "option":
+            offered = list(((choices or Choices()).options or {}).get(field.name, ()))
         value, hint = values[field.name], ((choices or Choices()).hints or {}).get(field.name)
         if value is None and not field.optional and hint in offered:
             value = hint

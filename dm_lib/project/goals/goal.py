@@ -33,6 +33,7 @@ from dm_lib.core.db import Db
 from dm_lib.core.params import Settings
 from dm_lib.core.progress import Progress
 from dm_lib.core.table import Relation, Table
+from dm_lib.core.words import number, percent
 from dm_lib.monitor.verdict import Verdict
 from dm_lib.profile.summary import ColumnProfile
 from dm_lib.report.section import Block, Section
@@ -73,6 +74,17 @@ class Measure:
     """The bar that a new criterion starts with."""
     share: bool = False
     """A number from 0 to 1, shown as a percentage."""
+
+    def spell(self, value: float) -> str:
+        return percent(value) if self.share else number(round(value, 3) or value)
+
+    def demand(self, value: float) -> str:
+        return f"{self.name} is at {'least' if self.higher_is_better else 'most'} {self.spell(value)}"
+
+    def meets(self, measured: float | None, value: float) -> bool | None:
+        if measured is None:
+            return None
+        return round(measured, 9) >= value if self.higher_is_better else round(measured, 9) <= value
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,8 @@ from dm_lib.project.goals.goal import AnyGoal
 
 PREDICT = "predict"
 KEYS = ("segments", "rules", "anomalies", "dependencies", "forecasts")
+POOLING = ("rules", "forecasts")
+"""The goals that pool new rows into baskets or periods, and so owe no row an answer of its own."""
 
 
 def goal_of(key: str) -> AnyGoal:

@@ -1,4 +1,4 @@
-"""Data understanding. Every imported table is listed, and the one that holds the target is examined."""
+"""Data understanding. Every imported table is listed, and the one that is modelled is examined."""
 
 from dataclasses import replace
 
@@ -18,9 +18,19 @@ NO_TARGET = missing("the target", "Choose it on the Data page.")
 
 
 def main_table(project: Project) -> str | None:
-    """The table that holds the target, or until there is one, the last to be added."""
-    design = project.data.design
-    return design.body.name if design else next(reversed(project.tables.sources), None)
+    """The table that is modelled, or until there is one, the last to be added."""
+    last = next(reversed(project.tables.sources), None)
+    if pursuit := project.goals.current:
+        return setup.table if (setup := pursuit.setups.current) else last
+    return design.body.name if (design := project.data.design) else last
+
+
+def roles(project: Project, table: str) -> dict[str, str]:
+    """What each column of the table does for the current goal."""
+    if not (pursuit := project.goals.current):
+        return project.preparation.roles(table)
+    setup = pursuit.setups.current
+    return setup.roles if setup and setup.table == table else {}
 
 
 def collect(project: Project) -> list[Block]:
@@ -43,7 +53,7 @@ def describe(project: Project) -> list[Block]:
         counts_only(profile, private_columns(project, table)),
         project.tables.annotations(table).notes,
     )
-    blocks = describe_section(profile, notes, project.preparation.roles(table)).blocks
+    blocks = describe_section(profile, notes, roles(project, table)).blocks
     return [replace(b, title=f"The columns of “{table}”") if isinstance(b, Grid) else b for b in blocks]
 
 
@@ -68,7 +78,9 @@ def explore(project: Project) -> list[Block]:
     if not project.tables.sources:
         return [NO_DATA]
     blocks: list[Block] = [NO_TARGET]
-    if design := project.data.design:
+    if project.goals.current:
+        blocks = []
+    elif design := project.data.design:
         # The study's findings are with the others, under data quality.
         study, task = structs.replace(project.data.study(design.body), findings=()), design.body.task
         blocks = list(target_section(study, task.target, task.positive).blocks)

@@ -8,7 +8,7 @@ from dm_lib.core.words import count, listing
 from dm_lib.prepare.step import Group, Step
 from dm_lib.prepare.table_step import TableStep
 from dm_lib.project.phases.data import NO_DATA, NO_TARGET, main_table
-from dm_lib.project.phases.privacy import compares, private_columns, without_example
+from dm_lib.project.phases.privacy import compares, filter_text, private_columns, without_example
 from dm_lib.project.project import Project
 from dm_lib.report.preparation import (
     Decision,
@@ -34,8 +34,7 @@ def select(project: Project) -> list[Block]:
     offered = count(len(by_role.get("input", ())), "column")
     whom = f"Every row of “{design.name}” is eligible."
     if population := design.population:
-        private = private_columns(project, design.name).intersection(c.name for c in population.inputs)
-        test = f"that pass a test of {listing(sorted(private))}" if private else f"where {population.formula}"
+        test = filter_text(project, design.name, population)
         whom = f"The population is the rows {test}, which leaves out {design.counts.ineligible:,}."
     blocks: list[Block] = [Answer(f"Models may draw on {offered}. {whom}")]
     if stale := project.preparation.stale:

@@ -10,6 +10,7 @@ from dm_lib.core.params import Settings, declared
 from dm_lib.core.table import fold
 from dm_lib.core.words import listing
 from dm_lib.monitor.verdict import Verdict
+from dm_lib.prepare.population import Population
 from dm_lib.profile.kinds import name_words, names_a_person
 from dm_lib.profile.summary import ColumnProfile, Profile
 from dm_lib.project.project import Project
@@ -74,6 +75,12 @@ def unquoted_verdict(verdict: Verdict, private: Collection[str]) -> Verdict:
             f"The feed looks broken, in {listing(names)} at least. The Deployment page shows how.",
         )
     return verdict
+
+
+def filter_text(project: Project, table: str, population: Population) -> str:
+    """Words to follow “the rows”. A formula that reads a private column may quote its values."""
+    private = private_columns(project, table).intersection(column.name for column in population.inputs)
+    return f"that pass a test of {listing(sorted(private))}" if private else f"where {population.formula}"
 
 
 def without_example(note: str) -> str:
