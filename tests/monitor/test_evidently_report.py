@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from dm_lib.monitor import evidently_report
-from dm_lib.monitor.evidently_report import SCORE_COLUMN, report_html, snapshot
+from dm_lib.monitor.evidence import checks, table
+from dm_lib.monitor.evidently_report import SCORE_COLUMN, report_html
 from tests.monitor.batches import blanked, compared, customers
 from tests.support import make_table
 
@@ -42,15 +42,10 @@ def test_the_report_agrees_with_our_figures(arguments):
     # Evidently's own headline would wait for half of the columns.
     assert headline == "Drift is detected in “age”."
     for column in (*given[2].columns, given[2].score):
-        assert rows[column.label]["psi"] == round(column.psi, 3)
+        assert rows[column.label]["score"] == round(column.psi, 3)
         assert (rows[column.label]["drift"] == "Detected") == (column.name == "age")
     assert [title for title, state in states.items() if state != "success"] == ["Value drift for “age”"]
     assert os.environ["DO_NOT_TRACK"] == "1"
-
-
-def test_the_snapshot_is_one_that_evidently_can_store(arguments):
-    made = snapshot(*arguments(customers(), LATER))
-    assert len(type(made).loads(made.dumps()).tests_results) == 6
 
 
 def test_a_small_unchanged_batch_passes(arguments):
@@ -89,7 +84,8 @@ def test_a_batch_of_one_row(arguments):
 
 
 def test_a_wide_table_shows_the_changed_and_the_most_important(arguments, monkeypatch):
-    monkeypatch.setattr(evidently_report, "MAX_COLUMNS", 3)
+    for module in (checks, table):
+        monkeypatch.setattr(module, "MAX_COLUMNS", 3)
     before = {f"x{i}": np.arange(200.0) for i in range(60)}
     importance = {f"x{i}": i / 1_770 for i in range(60)}
     page = report_html(*arguments(before, before | {"x0": before["x0"] + 150}, importance=importance))
@@ -108,11 +104,12 @@ def test_in_a_browser_text_stays_text_and_nothing_is_fetched(arguments, tmp_path
         page.on("request", lambda request: events.append(request.url))
         page.on("pageerror", events.append)
         page.goto(file.as_uri())
-        page.locator("tbody tr", has_text=name).get_by_role("button").click()
+        page.locator("tbody tr", has_text="img src=a.png").get_by_role("button").click()
         page.locator(".xtick", has_text="(new)").wait_for()
         assert page.locator("img").count() == 0
         page.get_by_role("tab", name="Tests").click()
-        page.get_by_text(f"New values in “{name}”").wait_for()
-        assert all(level.strip() in page.inner_text("body") for level in levels)
+        page.get_by_text("New values in “").wait_for()
+        text = page.inner_text("body").replace("\u2060", "")
+        assert all(each.strip() in text for each in (name, *levels))
         assert page.locator("img, a, strong").count() == 0
     assert events == [file.as_uri()]
