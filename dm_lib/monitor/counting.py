@@ -1,4 +1,7 @@
-"""The queries that count a column's rows into bins. Only counts leave DuckDB, so memory stays bounded."""
+"""Counting a column's rows into bins, in bounded memory.
+
+Text is grouped in DuckDB. Numbers stream through NumPy, which compares them several times as quickly.
+"""
 
 from __future__ import annotations
 
@@ -6,9 +9,11 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from itertools import islice, pairwise
 from typing import Any
 
+import numpy as np
 from msgspec import Struct
 
 from dm_lib.core import sql
@@ -16,6 +21,7 @@ from dm_lib.core.db import Db
 from dm_lib.core.table import Column, Relation
 
 COLUMNS_PER_SCAN = 50
+PIECE_ROWS = 32_768  # few enough to stay in the processor's cache
 NEW_LEVELS_KEPT = 100  # far more than are shown, so that parts of a batch can agree on the commonest
 
 
@@ -72,34 +78,47 @@ def aggregate(
     return results
 
 
-def count_numbers(
-    db: Db, relation: Relation, columns: Sequence[Column], edges: Sequence[Sequence[float]]
-) -> list[tuple[tuple[int, ...], Magnitude]]:
-    """For each column of a whole table, its counts and its magnitude."""
-    return [(each.counts, each.magnitude) for each in count_ranges(db, relation, columns, edges)]
+def numbers_query(relation: Relation, columns: Sequence[Column]) -> str:
+    """A SELECT of the columns as doubles, with NaN where they are missing."""
+    cells = (f"coalesce({sql.name(c.name)}::DOUBLE, 'NaN'::DOUBLE) AS x{i}" for i, c in enumerate(columns))
+    return f"SELECT {', '.join(cells)} FROM {relation.sql}"
 
 
 def count_ranges(
     db: Db, relation: Relation, columns: Sequence[Column], edges: Sequence[Sequence[float]]
 ) -> list[Counted]:
     """For each column, its rows in each range, unseen (none) and missing."""
-    log = "ln(abs(nullif({x}, 0)))"
-    moments = ["count_if({x} > 0)", "count_if({x} < 0)", f"sum({log})", f"sum({log} * {log})"]
-    aggregates = [[*moments, "count(*)", "count({x})", *_rows_below(cuts)] for cuts in edges]
-    counted = []
-    for result in aggregate(db, relation, [f"{column.sql}::DOUBLE" for column in columns], aggregates):
-        positive, negative, total, squares, rows, present, *below = (value or 0 for value in result)
-        ranges = [high - low for low, high in pairwise([0, *below, present])]
-        counted.append(Counted((*ranges, 0, rows - present), (positive, negative, total, squares)))
+    counted = [count_values(np.empty(0), cuts) for cuts in edges]
+    for start in range(0, len(columns), COLUMNS_PER_SCAN):
+        query = numbers_query(relation, columns[start : start + COLUMNS_PER_SCAN])
+        for piece in db.batches(query, PIECE_ROWS):
+            for i, values in enumerate(piece.columns, start):
+                counted[i] += count_values(np.from_dlpack(values), edges[i])
     return counted
 
 
-def _rows_below(edges: Sequence[float]) -> list[str]:
+def count_values(values: np.ndarray, edges: Sequence[float]) -> Counted:
     """An edge belongs to the range above it; one that is given twice is a range of its own."""
-    return [
-        f"count_if({{x}} {'<=' if edge == before else '<'} {sql.literal(edge)})"
+    if len(values) > PIECE_ROWS:
+        pieces = (values[start : start + PIECE_ROWS] for start in range(0, len(values), PIECE_ROWS))
+        return reduce(Counted.__add__, (count_values(piece, edges) for piece in pieces))
+    present = _kept(values, np.isfinite(values))
+    below = [
+        _count(present <= edge if edge == before else present < edge)
         for before, edge in pairwise([math.nan, *edges])
     ]
+    ranges = [high - low for low, high in pairwise([0, *below, len(present)])]
+    logs, negative = np.log(np.abs(_kept(present, present != 0))), _count(present < 0)
+    sums = (len(logs) - negative, negative, float(logs.sum()), float(np.square(logs).sum()))
+    return Counted((*ranges, 0, len(values) - len(present)), sums)
+
+
+def _kept(values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    return values if wanted.all() else values[wanted]
+
+
+def _count(marks: np.ndarray) -> int:
+    return int(np.count_nonzero(marks))
 
 
 def level_counts(relation: Relation, column: Column) -> str:

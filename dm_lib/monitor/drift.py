@@ -14,6 +14,7 @@ from dm_lib.core.table import Relation
 from dm_lib.core.words import listing, number, percent
 from dm_lib.monitor import statistics
 from dm_lib.monitor.counting import Counted, Magnitude, count_levels, count_ranges
+from dm_lib.monitor.joint import JointDrift, joint_drift
 from dm_lib.monitor.reference import (
     MISSING,
     OTHER,
@@ -89,6 +90,7 @@ class Drift(Struct, frozen=True, kw_only=True):
     score: ColumnDrift | None
     absent: tuple[str, ...]
     too_small: bool
+    joint: JointDrift | None = None  # None if it was not checked
 
 
 @dataclass(frozen=True)
@@ -131,6 +133,17 @@ def compare(reference: Reference, counts: Counts, score_title: str = "") -> Drif
         score = _compare(reference.score, counted[SCORE_COLUMN], chance, reference.name)
         score = structs.replace(_explained(score, columns), title=score_title)
     return Drift(rows=rows, columns=columns, score=score, absent=counts.absent, too_small=rows < MIN_ROWS)
+
+
+def with_joint(
+    db: Db, drift: Drift, reference: Reference, reference_sample: Relation, batch_sample: Relation
+) -> Drift:
+    """The drift, with a check of the links between those columns that look unchanged on their own."""
+    if drift.too_small or reference.rows < MIN_ROWS:
+        return drift
+    steady = [reference.column(column.name) for column in drift.columns if not column.changed]
+    joint = joint_drift(db, steady, reference_sample, batch_sample, CHANCE, reference.name)
+    return structs.replace(drift, joint=joint)
 
 
 def worst_first(columns: Sequence[ColumnDrift]) -> list[ColumnDrift]:

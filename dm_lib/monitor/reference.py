@@ -1,19 +1,21 @@
 """What the training rows looked like: bins and counts, frozen when a model is deployed."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
+import numpy as np
 from msgspec import Struct
 
 from dm_lib.core.db import Db
 from dm_lib.core.table import Column, ColumnType, Relation
 from dm_lib.core.words import number
-from dm_lib.monitor.counting import Magnitude, aggregate, count_numbers, level_counts
+from dm_lib.monitor.counting import Magnitude, count_values, level_counts, numbers_query
+from dm_lib.profile.counts import NUMBER_CELLS, batches
 
 SCORE_COLUMN = " score"  # Import trims the names of columns, so no input has this one.
 
-DECILES = [i / 10 for i in range(1, 10)]
 MAX_FREQUENT_LEVELS = 20
 MAX_KNOWN_LEVELS = 10_000
 FREQUENT_SHARE = 0.01
@@ -69,21 +71,23 @@ class Reference(Struct, frozen=True, kw_only=True):
         return next(column for column in (*self.columns, self.score) if column.name == name)
 
 
-def freeze(db: Db, inputs: Relation, scores: Relation, importance: Mapping[str, float]) -> Reference:
+def freeze(db: Db, inputs: Relation, scores: Relation | None, importance: Mapping[str, float]) -> Reference:
     """The reference for a model's raw training `inputs` and the out-of-fold column "score" of `scores`."""
+    rows = db.value(f"SELECT count(*) FROM {inputs.sql}")
     tested = [column for column in inputs.columns if not column.temporal]
     frozen = {
         column.name: column
         for column in (
-            *_freeze_numbers(db, inputs, [c for c in tested if c.numeric], importance),
+            *_freeze_numbers(db, inputs, [c for c in tested if c.numeric], rows, importance),
             *(_freeze_levels(db, inputs, c, importance) for c in tested if not c.numeric),
         )
     }
-    scores = named_scores(scores)
+    scores = named_scores(scores or Relation("(SELECT 0 AS score LIMIT 0)", ()))
+    (score,) = _freeze_numbers(db, scores, scores.columns, rows, {})
     return Reference(
-        rows=db.value(f"SELECT count(*) FROM {inputs.sql}"),
+        rows=rows,
         columns=tuple(frozen[column.name] for column in tested),
-        score=_freeze_numbers(db, scores, scores.columns, {})[0],
+        score=score,
         dates=tuple(column.name for column in inputs.columns if column.temporal),
     )
 
@@ -123,27 +127,31 @@ def _whole_labels(edges: Sequence[float]) -> list[str]:
 
 
 def _freeze_numbers(
-    db: Db, relation: Relation, columns: Sequence[Column], importance: Mapping[str, float]
-) -> list[ColumnReference]:
-    values = [f"{column.sql}::DOUBLE" for column in columns]
-    deciles = aggregate(db, relation, values, [[f"quantile_disc({{x}}, {DECILES})"]] * len(columns))
-    edges = [_edges(found or []) for (found,) in deciles]
-    counted = count_numbers(db, relation, columns, edges)
-    return [
-        ColumnReference(
+    db: Db, relation: Relation, columns: Sequence[Column], rows: int, importance: Mapping[str, float]
+) -> Iterator[ColumnReference]:
+    def frozen(column: Column, values: np.ndarray) -> ColumnReference:
+        edges = _edges(values)
+        counted = count_values(values, edges)
+        return ColumnReference(
             name=column.name,
             type=column.type,
             importance=float(importance.get(column.name, 0)),
-            counts=counts,
-            edges=cuts,
-            magnitude=magnitude,
+            counts=counted.counts,
+            edges=edges,
+            magnitude=counted.magnitude,
         )
-        for column, cuts, (counts, magnitude) in zip(columns, edges, counted, strict=True)
-    ]
+
+    with ThreadPoolExecutor() as pool:  # NumPy sorts on one core, but lets go of the interpreter
+        for batch in batches(columns, rows, NUMBER_CELLS):
+            yield from pool.map(frozen, batch, db.arrays(numbers_query(relation, batch)))
 
 
-def _edges(deciles: Sequence[float]) -> tuple[float, ...]:
-    """A value that spans several deciles is given twice, which makes it a bin of its own."""
+def _edges(values: np.ndarray) -> tuple[float, ...]:
+    """The deciles of the values, which are sorted in place. One that spans several is given twice."""
+    values.sort()
+    finite = values[values.searchsorted(-np.inf, "right") : values.searchsorted(np.inf)]
+    # Adding zero turns -0.0 into 0.0.
+    deciles = [float(finite[(i * len(finite) - 1) // 10]) + 0 for i in range(1, 10) if len(finite)]
     return tuple(edge for edge, times in Counter(deciles).items() for _ in range(min(times, 2)))
 
 

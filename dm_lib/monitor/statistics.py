@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 
 def psi(reference: Sequence[int], current: Sequence[int]) -> float:
     """The population stability index, with 0.5 added to the counts of every bin that either side uses."""
@@ -15,10 +17,17 @@ def psi(reference: Sequence[int], current: Sequence[int]) -> float:
 
 def psi_chance(reference: Sequence[int], current: Sequence[int]) -> float:
     """How often samples of these sizes from one source give so large a PSI."""
-    from scipy.special import chdtrc
-
     statistic = psi(reference, current) / (1 / sum(reference) + 1 / sum(current))
-    return float(chdtrc(len(_used(reference, current)) - 1, statistic))
+    return chi_square_chance(statistic, len(_used(reference, current)) - 1)
+
+
+def chi_square_chance(statistic: float, freedom: int) -> float:
+    """The upper tail of chi-square, which is a short sum. SciPy takes longer to import than a verdict takes."""
+    if (half := statistic / 2) <= 0:
+        return 1.0
+    powers = (freedom % 2 / 2 + n for n in range(freedom // 2))
+    terms = sum(math.exp(power * math.log(half) - half - math.lgamma(power + 1)) for power in powers)
+    return terms + freedom % 2 * math.erfc(math.sqrt(half))
 
 
 def _used(reference: Sequence[int], current: Sequence[int]) -> list[tuple[int, int]]:
@@ -67,3 +76,27 @@ def auc_error(auc: float, positives: int, negatives: int) -> float:
 def normal_chance(gap: float, error: float) -> float:
     """How often a normal estimate with this standard error lands `gap` or more above the truth."""
     return math.erfc(gap / error / math.sqrt(2)) / 2 if error else float(gap <= 0)
+
+
+def sum_chance(values: np.ndarray, drawn: int, total: float) -> float:
+    """At most how often `drawn` of the values, taken at random, sum to `total` or further out on its side.
+
+    These are Chernoff's bounds, which hold for any values and any number of them. A normal curve would
+    understate the far tail of a few skewed values many times over.
+    """
+    centred, gap = values - values.mean(), total - drawn * values.mean()
+    rows, spread = len(values), float(np.square(centred).mean())
+    if not (gap and spread):
+        return 1.0
+    if 2 * drawn > rows:  # the values left behind tell the same story, and their bound is tighter
+        drawn, gap = rows - drawn, -gap
+    share = drawn / rows
+    exactly = _log_choose(rows, drawn) + drawn * math.log(share) + (rows - drawn) * math.log1p(-share)
+    best, most = 0.0, 300 / float(np.abs(centred).max())
+    for tilt in np.clip(gap / (drawn * spread) * 2.0 ** np.arange(-3, 3.5, 0.5), -most, most):
+        grown = np.exp(tilt * centred)
+        # Drawing with replacement only widens the tails (Hoeffding 1963). Tossing a coin for each value,
+        # given that exactly `drawn` come up, is the closer bound when a large share is drawn.
+        replaced, tossed = drawn * math.log(grown.mean()), np.log(1 - share + share * grown).sum() - exactly
+        best = min(best, min(replaced, tossed) - tilt * gap)
+    return math.exp(best)
