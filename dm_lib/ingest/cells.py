@@ -20,6 +20,7 @@ class Field:
     type: ColumnType | None = None  # the type that its cells already have; None for text to interpret
     typed: bool = False  # the text stands for numbers, dates or booleans that the source had typed
     description: str = ""
+    listed: str = ""  # what separated its values, if several came from one line
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -141,7 +141,8 @@ def _report(
 ) -> CollectionReport:
     fields = [cells.fields[index] for index in kept.values()]
     columns = tuple(
-        structs.replace(c, description=f.description) for c, f in zip(readings, fields, strict=True)
+        structs.replace(c, description=f.description, listed=f.listed)
+        for c, f in zip(readings, fields, strict=True)
     )
     renamed = findings.about_names([field.name for field in fields], list(kept))
     return CollectionReport(

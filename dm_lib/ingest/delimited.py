@@ -22,11 +22,13 @@ from msgspec import structs
 
 from dm_lib.core import sql
 from dm_lib.core.errors import UserError
+from dm_lib.core.finding import Finding
 from dm_lib.core.progress import Progress
-from dm_lib.ingest import spellings
+from dm_lib.ingest import baskets, spellings
 from dm_lib.ingest.cells import Cells, Field, csv_sql, stage
 from dm_lib.ingest.findings import finding
 from dm_lib.ingest.layout import HEAD, TAIL, Layout
+from dm_lib.ingest.ledger import Ledger
 from dm_lib.ingest.limits import MAX_ROW_CHARACTERS, row_too_long
 from dm_lib.ingest.options import ReadOptions
 from dm_lib.ingest.records import Record
@@ -101,12 +103,21 @@ class TextFile:
         if re.match(r"\s*<(?:!doctype|html|\?xml|table)|[^\n]*\0", "".join(start[:1]), re.IGNORECASE):
             raise UserError(_NOT_TEXT)
         self._dialect = _guess_dialect(start, options)
+        self._baskets = baskets.wanted(options, self._dialect.sample(start))
+        if self._baskets and not (options.separator or self._dialect.hinted):
+            with self._open() as file:
+                separator = baskets.guess_separator(self._lines(file), SEPARATORS, options)
+            self._dialect = _dialect(separator, start, options.quote)
         self._line_length = max(map(len, start), default=1)
         self._crlf = "".join(start[:1]).endswith("\r\n")
 
     def staged(self, folder: Path, progress: Progress, most_rows: int | None = None) -> Cells:
         with self._open() as file:
             records = self._dialect.records(self._lines(file, progress))
+            if self._baskets:
+                ledger = self._ledger(records)
+                cells = baskets.basket_cells(records, self._understood(), folder, most_rows, ledger)
+                return replace(cells, findings=self._findings())
             more = False
             if most_rows:
                 rows = max(HEAD // 4, min(most_rows, _PREVIEW_CHARACTERS // self._line_length))
@@ -120,7 +131,7 @@ class TextFile:
         """The cells, if both ends of the file are regular. Reading them fails if the middle is not."""
         dialect = self._dialect
         simple = self._encoding == "utf-8" and not dialect.spaced and dialect.separator.isascii()
-        if not simple or self._path.stat().st_size < IN_PLACE_BYTES:
+        if self._baskets or not simple or self._path.stat().st_size < IN_PLACE_BYTES:
             return None
         with self._open() as file:
             layout = self._layout(dialect.records(self._lines(file)))
@@ -146,37 +157,41 @@ class TextFile:
         last = [Record(n, n, cells) for n, cells in enumerate(rows, total - len(rows) + 1)]
         return len(rows) == len(lines) > 1 and not layout.closing(last)
 
+    def _ledger(self, records: Iterator[Record]) -> Ledger:
+        """A new account of lines, which takes Excel's separator line from the records."""
+        ledger = Ledger()
+        if self._dialect.hinted:
+            hint = next(records)._replace(cells=[f"sep={self._dialect.separator}"])
+            ledger.set_aside(hint, "separator line")
+        return ledger
+
     def _layout(self, records: Iterator[Record], *, partial: bool = False) -> Layout:
-        hint = next(records) if self._dialect.hinted else None
-        layout = Layout(records, self._options, partial=partial)
-        if hint:
-            layout.set_aside(hint._replace(cells=[f"sep={self._dialect.separator}"]), "separator line")
-        return layout
+        return Layout(records, self._options, self._ledger(records), partial=partial)
+
+    def _understood(self) -> ReadOptions:
+        dialect = self._dialect
+        return structs.replace(
+            self._options, encoding=self._encoding, separator=dialect.separator, quote=dialect.quote
+        )
+
+    def _findings(self) -> tuple[Finding, ...]:
+        if self._options.encoding or self._encoding.startswith("utf"):
+            return ()
+        return (finding("guessed-encoding", f"The file is not UTF-8, and was read as {self._encoding}."),)
 
     def _cells(self, layout: Layout, source: str, rows: int) -> Cells:
         separator = self._dialect.separator
         set_aside, lines = layout.account()
-        findings = layout.findings()
-        if not (self._options.encoding or self._encoding.startswith("utf")):
-            findings += (
-                finding("guessed-encoding", f"The file is not UTF-8, and was read as {self._encoding}."),
-            )
         return Cells(
             sql=source,
             fields=tuple(map(Field, layout.names)),
             rows=rows,
             format="TSV" if separator == "\t" else "CSV",
-            options=structs.replace(
-                self._options,
-                encoding=self._encoding,
-                separator=separator,
-                quote=self._dialect.quote,
-                header_line=layout.header_line,
-            ),
+            options=structs.replace(self._understood(), header_line=layout.header_line),
             usual_decimal="," if separator == ";" else ".",
             set_aside=set_aside,
             lines=lines,
-            findings=findings,
+            findings=layout.findings() + self._findings(),
         )
 
     def _open(self) -> io.TextIOWrapper:

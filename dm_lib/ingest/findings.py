@@ -12,6 +12,7 @@ from dm_lib.ingest.report import SetAside
 from dm_lib.ingest.survey import Tally
 
 _SET_TYPE = "Set the column's type in the import options, or correct the values in the source."
+AS_BASKETS = "If they are, choose “One basket a line” in the import options, or add --baskets to the command."
 
 # Each code has its severity, its aspect, why it matters and the remedy.
 _CODES: dict[str, tuple[Severity, Aspect, str, str]] = {
@@ -77,6 +78,7 @@ _CODES: dict[str, tuple[Severity, Aspect, str, str]] = {
         "If it holds names, they are now a row of values.",
         "If this is wrong, set the header line in the import options.",
     ),
+    "baskets": ("warning", "accuracy", "Read as a table, the lines make no sense as columns.", AS_BASKETS),
     "lines-above": (
         "note",
         "completeness",

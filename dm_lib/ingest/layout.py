@@ -1,6 +1,6 @@
 """Sorting the lines of a file, or the rows of a sheet, into header, data and what is set aside."""
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
@@ -8,7 +8,9 @@ from dm_lib.core.errors import UserError
 from dm_lib.core.finding import Finding
 from dm_lib.core.words import count, series
 from dm_lib.ingest import margins
-from dm_lib.ingest.findings import finding
+from dm_lib.ingest.baskets import resembles_baskets
+from dm_lib.ingest.findings import AS_BASKETS, finding
+from dm_lib.ingest.ledger import Ledger
 from dm_lib.ingest.limits import check_width
 from dm_lib.ingest.options import ReadOptions
 from dm_lib.ingest.records import Head, Record
@@ -16,21 +18,25 @@ from dm_lib.ingest.report import LineCount, Reason, SetAside
 
 HEAD = 100  # the records in which the header is sought
 TAIL = 30  # the records in which a total and footnotes are sought
-_LISTED = 1_000  # for each reason; the count of lines goes on
 _NAMED = 5
 
 
 class Layout:
     """The header of a stream of records, then its data rows, then where every line went."""
 
-    def __init__(self, records: Iterable[Record], options: ReadOptions, *, partial: bool = False) -> None:
+    def __init__(
+        self,
+        records: Iterable[Record],
+        options: ReadOptions,
+        ledger: Ledger | None = None,
+        *,
+        partial: bool = False,
+    ) -> None:
         self._options = options
         self._keep_trailing = options.keep_trailing or partial
-        self._aside: list[SetAside] = []
-        self._reasons: Counter[Reason] = Counter()
+        self._ledger = ledger or Ledger()
         self._malformed: list[str] = []
-        self._aside_lines = self._data_lines = 0
-        self._rest = self._not_empty(records)
+        self._rest = self._ledger.not_empty(records)
         self._head = head = self._read_head()
         if options.header_line is None:
             top, named = margins.find_top(head, options.expected)
@@ -38,11 +44,11 @@ class Layout:
             top, named = head.records[0], options.header_line > 0
         titles = head.records.index(top)
         for record in head.records[:titles]:
-            self.set_aside(record, "title")
+            self._ledger.set_aside(record, "title")
         self._header = top if named else None
         self._start = head.records[titles + named :]
         if named and len(self._start) > 1 and margins.gives_units(self._start[0], head):
-            self.set_aside(self._start.pop(0), "units")
+            self._ledger.set_aside(self._start.pop(0), "units")
         self.names = top.cells if named else [""] * head.width
         self.header_line = top.line if named else 0
 
@@ -56,7 +62,7 @@ class Layout:
         closing = self.closing(list(held))
         for record in held:
             if record.line in closing:
-                self.set_aside(record, closing[record.line])
+                self._ledger.set_aside(record, closing[record.line])
             elif fitted := self._fit(record):
                 yield fitted
         if self._malformed and not self._options.skip_malformed:
@@ -67,40 +73,20 @@ class Layout:
             return {}
         return margins.find_closing(last, self._head, self.names)
 
-    def set_aside(self, record: Record, reason: Reason) -> None:
-        self._aside_lines += record.end - record.line + 1
-        last = self._aside[-1] if self._aside else None
-        if last and last.reason == reason == "empty" and last.last_line + 1 == record.line:
-            self._aside[-1] = SetAside(last.first_line, record.end, reason)
-            return
-        self._reasons[reason] += 1
-        if self._reasons[reason] <= _LISTED:
-            text = " | ".join(cell.strip() for cell in record.cells if cell.strip())
-            self._aside.append(SetAside(record.line, record.end, reason, text[:300]))
-
     def account(self, unread: int = 0) -> tuple[tuple[SetAside, ...], LineCount]:
-        """What was set aside, and the count of lines, with `unread` more of data."""
-        header = self._header.end - self._header.line + 1 if self._header else 0
-        data, aside = self._data_lines + unread, self._aside_lines
-        listed = tuple(sorted(self._aside, key=lambda item: item.first_line))
-        return listed, LineCount(total=header + data + aside, header=header, data=data, set_aside=aside)
+        return self._ledger.account(self._header, unread)
 
     def findings(self) -> tuple[Finding, ...]:
+        if resembles_baskets(self._head.records):
+            return (finding("baskets", "Each line looks like a basket of items, and not a row of a table."),)
         if self._header or self._options.header_line == 0:
             return ()
         return (finding("no-header", "The first row looks like data, so the columns were numbered."),)
 
-    def _not_empty(self, records: Iterable[Record]) -> Iterator[Record]:
-        for record in records:
-            if any(map(str.strip, record.cells)):
-                yield record
-            else:
-                self.set_aside(record, "empty")
-
     def _read_head(self) -> Head:
         line = self._options.header_line or 0
         while (first := next(self._rest, None)) and first.end < line:
-            self.set_aside(first, "title")
+            self._ledger.set_aside(first, "title")
         if line and (not first or first.line > line):
             raise UserError(f"There are no names on line {line:,}. Choose another header line.")
         if not first:
@@ -117,21 +103,25 @@ class Layout:
             if not record.fits(names) or (not self._header and len(cells) < len(names)):
                 if len(self._malformed) < _NAMED:
                     self._malformed.append(f"line {record.line:,} has {len(cells):,}")
-                self.set_aside(record, "malformed")
+                self._ledger.set_aside(record, "malformed")
                 return None
             record = record._replace(cells=(cells + [""] * len(names))[: len(names)])
         # Files joined end to end repeat their headers, and their byte-order marks.
         elif cells[-1] == names[-1] and len(names) > 1 and [cells[0].lstrip("\ufeff"), *cells[1:]] == names:
-            self.set_aside(record, "repeated header")
+            self._ledger.set_aside(record, "repeated header")
             return None
-        self._data_lines += record.end - record.line + 1
+        self._ledger.data_lines += record.end - record.line + 1
         return record
 
     def _refusal(self) -> UserError:
         model = f"The header on line {self.header_line:,} has" if self._header else "Most rows have"
-        rows = self._reasons["malformed"]
+        rows = self._ledger.reasons["malformed"]
         in_all = f" In all, {rows:,} rows differ." if rows > _NAMED else ""
-        return UserError(
-            f"{model} {count(len(self.names), 'field')}, but {series(self._malformed)}.{in_all} "
+        remedy = (
             "Correct the file, check the separator and the header line, or choose to skip malformed rows."
+        )
+        if resembles_baskets(self._head.records):
+            remedy = f"The lines look like baskets of items. {AS_BASKETS}"
+        return UserError(
+            f"{model} {count(len(self.names), 'field')}, but {series(self._malformed)}.{in_all} {remedy}"
         )

@@ -23,6 +23,7 @@ class ColumnReading(Struct, frozen=True):
     misfits: int = 0  # cells that held something which did not fit the type
     examples: tuple[str, ...] = ()  # the commonest misfits
     booleans: tuple[str, ...] = ()  # how a text column spells false and true, if it holds them
+    listed: str = ""  # what separated the values, if they were read as one basket a line
 
 
 class ReadOptions(Struct, frozen=True, kw_only=True):
@@ -37,5 +38,6 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
     date_order: DateOrder | None = None
     keep_trailing: bool = False  # keep closing rows that look like a total or a footnote
     skip_malformed: bool = False  # set aside rows with the wrong number of fields, and do not refuse the file
+    baskets: bool = False  # each line lists the items of one basket; gives the columns `basket` and `item`
     types: dict[str, ColumnType] = {}  # by column name
     expected: tuple[ColumnReading, ...] = ()  # how a model's training file was read

@@ -73,6 +73,11 @@ def _read(path: Path, folder: Path, options: ReadOptions, progress: Progress, ro
         reading, converting = part(progress, 0.1, 0.4), part(progress, 0.4, 1)
 
         def finish(cells: Cells) -> Imported:
+            if options.baskets and not any(field.listed for field in cells.fields):
+                raise UserError(
+                    f"“{path.name}” is a table with named columns. Only text files and workbooks can be "
+                    "read as one basket a line, so leave that option out."
+                )
             return convert(_in_archive(cells, file), path.name, folder, converting)
 
         with file.path.open("rb") as content:

@@ -3,6 +3,7 @@
 import re
 import zipfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from msgspec import structs
@@ -10,9 +11,11 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from dm_lib.core.errors import UserError, unknown
 from dm_lib.core.table import fold
+from dm_lib.ingest import baskets
 from dm_lib.ingest.cells import Cells, Field, stage
 from dm_lib.ingest.findings import other_sheets
-from dm_lib.ingest.layout import Layout
+from dm_lib.ingest.layout import HEAD, Layout
+from dm_lib.ingest.ledger import Ledger
 from dm_lib.ingest.limits import MAX_SHEET_CELLS, MAX_WHOLE_BYTES, too_large
 from dm_lib.ingest.options import ReadOptions
 from dm_lib.ingest.records import Record
@@ -31,7 +34,12 @@ def workbook_cells(path: Path, folder: Path, options: ReadOptions, most_rows: in
             "The workbook is damaged or has a password. Open it in Excel and save it again without one."
         ) from error
     partial = most_rows is not None and len(rows) > most_rows
-    layout = Layout((Record(n, n, spell(row)) for n, row in enumerate(rows, 1)), options, partial=partial)
+    records = (Record(n, n, spell(row)) for n, row in enumerate(rows, 1))
+    others = () if options.sheet else other_sheets(sheet, sheets)
+    if baskets.wanted(options, map(spell, rows[:HEAD])):
+        cells = baskets.basket_cells(records, structs.replace(options, sheet=sheet), folder, None, Ledger())
+        return replace(cells, sheets=tuple(sheets), findings=others, partial=partial)
+    layout = Layout(records, options, partial=partial)
     data = list(layout.data())
     source, count = stage((record.cells for record in data), len(layout.names), folder)
     kinds = Kinds(len(layout.names))
@@ -46,7 +54,7 @@ def workbook_cells(path: Path, folder: Path, options: ReadOptions, most_rows: in
         sheets=tuple(sheets),
         set_aside=set_aside,
         lines=lines,
-        findings=layout.findings() + (() if options.sheet else other_sheets(sheet, sheets)),
+        findings=layout.findings() + others,
         partial=partial,
     )
     return kinds.describe(cells, firm_text=False)
