@@ -8,18 +8,25 @@ import click
 from dm_lib import __version__
 from dm_lib.cli import (
     access,
+    alerts,
     app,
     campaigns,
     data,
     deployment,
+    drift,
     economics,
+    evidently,
     export,
+    goals,
     lift,
     modeling,
+    monitor,
     preparation,
     registry,
+    renewal,
     report,
     review,
+    rules,
     serve,
     spark,
 )
@@ -43,7 +50,9 @@ for command in (
     *(modeling.train, economics.economics, lift.lift, lift.evaluate),
     report.report,
     *(review.review, review.history),
-    *(registry.deploy, registry.registry, deployment.score, deployment.monitor),
+    *(registry.deploy, registry.registry, deployment.score),
+    *(*monitor.COMMANDS, *drift.COMMANDS, *evidently.COMMANDS, *alerts.COMMANDS, *renewal.COMMANDS),
+    *(*goals.COMMANDS, *rules.COMMANDS),
     *(campaigns.campaign, campaigns.write, export.export, serve.serve, spark.spark),
 ):
     dm.add_command(command)

@@ -6,8 +6,7 @@ from typing import Any
 
 import click
 
-from dm_lib.cli.deployment import NEEDS_ACTION
-from dm_lib.cli.terminal import deployment_option, emit, json_option, pairs, project_option, say
+from dm_lib.cli.terminal import NEEDS_ACTION, deployment_option, emit, json_option, pairs, project_option, say
 from dm_lib.core.errors import UserError
 from dm_lib.core.words import count
 

@@ -9,6 +9,8 @@ import click
 
 from dm_lib.core.table import SQL_TYPES
 
+NEEDS_ACTION = 3
+
 project_option = click.option(
     "--project", required=True, metavar="P", help="A project’s path, or its name under DM_HOME."
 )

@@ -1,15 +1,22 @@
 """What a batch's outcomes came to, beside what the model promised."""
 
 import math
+from datetime import date
+from typing import Literal
 
 import numpy as np
-from msgspec import Struct, structs
+from msgspec import Struct, field, structs
 
-from dm_lib.evaluate.measures import Skill, skill
+from dm_lib.evaluate.criteria import Verdict
+from dm_lib.evaluate.measures import Code, Skill, skill
 from dm_lib.evaluate.predictions import Predictions
 from dm_lib.model.links import SLIGHTEST
+from dm_lib.monitor.drift import MIN_ROWS
 
 PROMISE_SHARE = 0.2  # a promise may rest on the holdout or the latest period, and so on this few of the rows
+
+Gauge = Code | Literal["level", "profit"]
+"""The level is the response rate, or the mean amount."""
 
 
 class Loss(Struct, frozen=True):
@@ -29,6 +36,7 @@ class Amounts(Struct, frozen=True):
     mean: float
     predicted: float
     bias_error: float
+    promised_r2: float = 1.0
 
     @property
     def bias(self) -> float:
@@ -53,6 +61,23 @@ class Classes(Struct, frozen=True):
     """The rows that the shares are worth as evidence, given that training saw only so many."""
 
 
+class Band(Struct, frozen=True):
+    """A tenth of the rows by score: their mean score, and their mean outcome with its interval."""
+
+    expected: float
+    actual: float
+    low: float
+    high: float
+
+
+class Tested(Struct, frozen=True):
+    """A success criterion and its figure, in words."""
+
+    criterion: str
+    measured: str
+    verdict: Verdict
+
+
 class Delivered(Struct, frozen=True):
     """The plain fields are about the positive class: `expected` sums its scores, and lift is the top tenth's.
 
@@ -69,6 +94,32 @@ class Delivered(Struct, frozen=True):
     promised_lift: float = 0
     classes: Classes | None = None
     amounts: Amounts | None = None
+    profit: float | None = None
+    intervals: dict[Gauge, tuple[float, float]] = field(default_factory=dict)
+    bands: tuple[Band, ...] = ()
+    criteria: tuple[Tested, ...] = ()
+    share: float = 1.0
+    """Of the eligible rows, those that have an outcome."""
+    scope: str = ""
+    """Which rows those are, if they cannot stand for all. The promises are then for such rows."""
+    open_until: date | None = None
+    campaign: str | None = None
+    """One whose contacts are left out, since it changed their outcomes."""
+    level_counts: bool = True
+    shortfall: float | None = None
+    """How far the monitoring plan lets lift or MAE trail the promise."""
+
+    @property
+    def counts(self) -> bool:
+        """Whether they may decide a verdict."""
+        return self.rows >= MIN_ROWS and not self.open_until
+
+    def untreated(self, campaign: str, response: bool) -> "Delivered":
+        """As measured on those whom a campaign left alone. They respond less than their scores say, by design."""
+        intervals = {gauge: ends for gauge, ends in self.intervals.items() if gauge != "profit"}
+        return structs.replace(
+            self, campaign=campaign, level_counts=not response, profit=None, intervals=intervals, criteria=()
+        )
 
     @property
     def rate(self) -> float:
@@ -114,6 +165,7 @@ def _amounts(batch: Predictions, validation: Predictions, promised: Skill) -> Am
         mean=mean,
         predicted=predicted,
         bias_error=_error(batch, misses, validation, usual, 1),
+        promised_r2=promised["r2"],
     )
 
 

@@ -1,7 +1,8 @@
 """Whether a batch's outcomes keep the model's promise, in its skill and in its level."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from dm_lib.core.words import number, percent
@@ -31,20 +32,43 @@ class Reading:
 
 def read(delivered: Delivered) -> Reading:
     if delivered.amounts:
-        return _amounts(delivered.amounts)
-    if delivered.classes:
-        return _classes(delivered.classes)
+        reading = _amounts(
+            delivered.amounts, MAE_RISE if delivered.shortfall is None else delivered.shortfall
+        )
+    else:
+        reading = _classes(delivered.classes) if delivered.classes else _two_classes(delivered)
+    if not delivered.level_counts:
+        return replace(reading, level="")
+    return reading
+
+
+def _two_classes(delivered: Delivered) -> Reading:
     auc = f"AUC {delivered.auc or 0:.3f} against {delivered.promised_auc:.3f} promised"
     rate = f"{percent(delivered.rate)} responded against {percent(delivered.expected_rate)} expected"
     off = _share_is_off(delivered.rate, delivered.expected_rate, delivered.rows, CHANCE)
+    if not off and _lift_is_short(delivered):
+        lift = f"top-decile lift {delivered.lift:.2f} against {delivered.promised_lift:.2f} promised"
+        return Reading("worse", "ranks", f"{lift}, and {auc}", "")
     return Reading(_ranking(delivered), "ranks", auc, rate if off else "")
 
 
-def _amounts(found: Amounts) -> Reading:
+def _lift_is_short(delivered: Delivered) -> bool:
+    """By more than the monitoring plan allows, and by more than chance does."""
+    if delivered.shortfall is None or delivered.lift is None or delivered.scope:
+        return False
+    gap, share = delivered.promised_lift - delivered.lift, delivered.promised_lift / 10
+    error = 10 * math.sqrt(max(0, share * (1 - share)) / max(1, delivered.responders))
+    return (
+        gap > delivered.shortfall * delivered.promised_lift
+        and statistics.normal_chance(gap, error) < CHANCE / 2
+    )
+
+
+def _amounts(found: Amounts, rise: float) -> Reading:
     mae, bias = found.mae, abs(found.bias)
     off = bias > BIAS * mae.promised and 2 * statistics.normal_chance(bias, found.bias_error) < CHANCE
     level = f"outcomes average {number(found.mean)} against {number(found.predicted)} predicted"
-    return _by_loss("MAE", number, mae, MAE_RISE * mae.promised, level if off else "")
+    return _by_loss("MAE", number, mae, rise * mae.promised, level if off else "")
 
 
 def _classes(found: Classes) -> Reading:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dm_lib.core.words import count, listing, percent, series
 from dm_lib.evaluate.ranking import USEFUL_AUC
@@ -18,7 +19,7 @@ __all__ = ["Delivered", "Level", "Verdict", "broken_columns", "judge"]
 Level = Literal["fine", "watch", "fix the feed", "recalibrate", "retrain"]
 
 RETRAIN_WEIGHT = 0.2
-USEFUL_SAVING = 0.01  # of the log loss that knowing only the classes' shares gives
+USEFUL_SAVING = 0.01  # of the log loss that knowing only the classes' shares gives; or of the variance
 UNREADABLE_SHARE = 0.01
 UNREADABLE_ROWS = 3
 MONTHS = frozenset(month.lower() for month in (*calendar.month_name[1:], *calendar.month_abbr[1:]))
@@ -27,6 +28,12 @@ MONTHS = frozenset(month.lower() for month in (*calendar.month_name[1:], *calend
 class Verdict(Struct, frozen=True):
     level: Level
     sentence: str
+    by_outcomes: bool = False
+    """Whether it is outcomes that call for action."""
+
+    @property
+    def broken(self) -> bool:
+        return self.level == "fix the feed"
 
     @property
     def needs_action(self) -> bool:
@@ -41,11 +48,14 @@ def judge(drift: Drift, delivered: Delivered | None = None, unreadable: Mapping[
     if drift.too_small:
         sentence = f"A batch of {count(drift.rows, 'row')} is too small to judge."
         return Verdict("watch", f"{sentence} Load {MIN_ROWS} rows or more at a time.")
-    verdict = _by_outcomes(drift, delivered) if delivered and delivered.rows >= MIN_ROWS else _by_drift(drift)
+    verdict = _by_outcomes(drift, delivered) if delivered and delivered.counts else _by_drift(drift)
+    if delivered and delivered.open_until:
+        note = f"The response window is open until {delivered.open_until}, so outcomes do not count yet."
+        verdict = replace(verdict, sentence=f"{verdict.sentence} {note}")
     if names := [name for name, values in unreadable.items() if values]:
         values = count(sum(unreadable.values()), "value")
         note = f"{values} in {listing(names, most=4)} could not be read and counted as missing."
-        return Verdict(verdict.level, f"{verdict.sentence} {note}")
+        return replace(verdict, sentence=f"{verdict.sentence} {note}")
     return verdict
 
 
@@ -102,6 +112,10 @@ def _by_drift(drift: Drift) -> Verdict:
 
 
 def _promised_nothing(delivered: Delivered) -> bool:
+    if delivered.scope:  # among rows of like scores, a good model promises little too
+        return False
+    if delivered.amounts:
+        return delivered.amounts.promised_r2 < USEFUL_SAVING
     if classes := delivered.classes:
         blind = -sum(each.expected * math.log(each.expected) for each in classes.shares if each.expected)
         return classes.log_loss.promised > (1 - USEFUL_SAVING) * blind and delivered.promised_auc < USEFUL_AUC
@@ -109,11 +123,12 @@ def _promised_nothing(delivered: Delivered) -> bool:
 
 
 def _by_outcomes(drift: Drift, delivered: Delivered) -> Verdict:
-    def verdict(level: Level, *sentences: str) -> Verdict:
-        return Verdict(level, " ".join(filter(None, sentences)))
+    def verdict(level: Level, *sentences: str, blamed: bool = True) -> Verdict:
+        return Verdict(level, " ".join(filter(None, sentences)), blamed and level not in ("fine", "watch"))
 
     moved, reading = _moved(drift), read(delivered)
     verb, figures, level = reading.verb, reading.figures, reading.level
+    figures += " for rows of the same depths" * bool(delivered.scope)
     if reading.skill == "worse":
         finding = f"The model {verb} worse than it did ({figures})."
         return verdict("retrain", finding, moved, "Retrain on recent data.")
@@ -130,9 +145,13 @@ def _by_outcomes(drift: Drift, delivered: Delivered) -> Verdict:
         )
     if reading.skill == "unclear":
         fallback = _by_drift(drift)
-        return verdict(
-            fallback.level, fallback.sentence, "The outcomes so far neither fault nor clear the model."
+        doubt = "The outcomes so far neither fault nor clear the model."
+        return verdict(fallback.level, fallback.sentence, doubt, blamed=False)
+    if unmet := [each.criterion for each in delivered.criteria if each.verdict == "not met"]:
+        finding = (
+            f"The model delivers ({figures}), but misses the success criterion {listing(unmet, most=2)}."
         )
+        return verdict("watch", moved, finding, "Decide whether that is still enough.")
     if moved:
         return verdict(
             "watch", moved, f"It still delivers ({figures}), so keep it and watch the next batches."

@@ -9,10 +9,12 @@ import msgspec
 from dm_lib.core.errors import UserError
 from dm_lib.core.words import count, listing, percent, series
 from dm_lib.plan.brief import Brief
+from dm_lib.project.goals import history as goals
 from dm_lib.project.lines import Line, Version
 from dm_lib.project.project import Project
+from dm_lib.project.tellers import alerts, evidently, renewal
 from dm_lib.report.review import STEPS, Event
-from dm_lib.store import assessments, campaigns, evaluations, records, reviews
+from dm_lib.store import assessments, batches, campaigns, evaluations, records, reviews
 from dm_lib.store.catalog import Entry
 from dm_lib.store.registry import Move
 
@@ -131,6 +133,17 @@ def _batch(project: Project, id: int) -> str:
     return f"the batch “{project.monitoring.batch(id).body.name}”"
 
 
+def _checked(project: Project, entry: Entry[records.Batch]) -> str:
+    batch = _batch(project, entry.id)
+    did = {
+        "load": f"checked {batch}",
+        "outcomes": f"loaded outcomes for {batch}",
+        "recheck": f"checked {batch} again",
+        "shadow": f"scored {batch} in shadow",
+    }
+    return f"{did[entry.body.cause]}, with the verdict “{entry.body.verdict.level}”"
+
+
 def _campaign(project: Project, id: int) -> str:
     return f"the campaign “{project.catalog.get(campaigns.Campaign, id).body.name}”"
 
@@ -161,7 +174,10 @@ _TELLERS: dict[type[msgspec.Struct], Teller] = {
     records.Opening: lambda p, e: f"opened the holdout for {_model(p, e.body.model)}",
     records.Deployment: _deployment,
     Move: _move,
-    records.Batch: lambda p, e: f"checked {_batch(p, e.id)}, with the verdict “{e.body.verdict.level}”",
+    records.Batch: _checked,
+    batches.Taken: lambda p, e: (
+        f"{'could not check' if e.body.refusal else 'took in'} the file “{e.body.file}”"
+    ),
     records.Repeat: lambda p, e: f"loaded {_batch(p, e.body.batch)} again",
     records.DriftReport: lambda p, e: f"built the drift report for {_batch(p, e.body.batch)}",
     campaigns.Campaign: lambda p, e: (
@@ -187,4 +203,8 @@ _TELLERS: dict[type[msgspec.Struct], Teller] = {
     reviews.DeploymentPlan: lambda p, e: "saved the deployment plan",
     reviews.MonitoringPlan: lambda p, e: "saved the monitoring and maintenance plan",
     reviews.Retrospective: lambda p, e: "saved the closing review",
+    **alerts.TELLERS,
+    **evidently.TELLERS,
+    **renewal.TELLERS,
+    **goals.TELLERS,
 }

@@ -1,40 +1,51 @@
-"""Batches: each is scored by the live model, held against its reference, and given a verdict."""
+"""Checking batches: each is scored by the live model and its challengers, and held against its reference."""
 
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace as changed
+from datetime import date
+from hashlib import sha256
 from pathlib import Path
+from tempfile import mkdtemp
 
 import numpy as np
+from msgspec.structs import replace
 
 from dm_lib.core import sql
 from dm_lib.core.db import Db, connect
 from dm_lib.core.errors import UserError
-from dm_lib.core.output import write_rows
 from dm_lib.core.progress import Progress, part, silent
 from dm_lib.core.table import ROW, Relation, Table, fold
 from dm_lib.core.words import listing
 from dm_lib.evaluate.policy import Policy
-from dm_lib.evaluate.predictions import Predictions
-from dm_lib.model.scored import as_relation, ineligible_remark, ranked_column
-from dm_lib.model.task import ManyClasses, Task
-from dm_lib.monitor.delivered import deliver
-from dm_lib.monitor.drift import Drift, measure
-from dm_lib.monitor.evidently_report import report_html
+from dm_lib.model.scored import SCORE, as_relation, ineligible_remark, ranked_column
+from dm_lib.model.task import Task
+from dm_lib.monitor.drift import MIN_ROWS
 from dm_lib.monitor.reference import SCORE_COLUMN
-from dm_lib.monitor.verdict import Verdict, judge
+from dm_lib.monitor.verdict import Verdict
 from dm_lib.monitor.watching import draw_sample, watched
 from dm_lib.prepare.population import eligible
+from dm_lib.project.batches import PRIORITY, Batches, origin
+from dm_lib.project.business import Business
+from dm_lib.project.cutting import Cut, Piece, pieces
 from dm_lib.project.deployment import Deployments
+from dm_lib.project.examining import Examiner
+from dm_lib.project.following import Follower
 from dm_lib.project.intake import Delivery, Intake
-from dm_lib.project.modeling import Candidate, Modeling
-from dm_lib.project.scores import tie_break
+from dm_lib.project.judging import Judge, numbers
+from dm_lib.project.lines import Version
+from dm_lib.project.modeling import Modeling
+from dm_lib.project.sameness import Likeness
 from dm_lib.project.scoring import Scoring
+from dm_lib.project.shadowing import shadows
 from dm_lib.store.catalog import Catalog, Entry
-from dm_lib.store.records import Batch, Deployment, DriftReport, Repeat
-from dm_lib.store.snapshots import Snapshots
+from dm_lib.store.records import Batch, Cause, Repeat
+from dm_lib.store.snapshots import Snapshots, StoredTable
 
-_PRIORITY = '" priority"'  # beside a batch's stored rows; import trims names, so none of theirs is this
+_SHADOWED = 12  # of the latest batches, for a challenger that came after them
 
 
-class Monitoring:
+class Monitoring(Batches):
     def __init__(
         self,
         catalog: Catalog,
@@ -43,190 +54,256 @@ class Monitoring:
         scoring: Scoring,
         deployments: Deployments,
     ) -> None:
-        self._catalog, self._files, self._modeling = catalog, files, modeling
-        self._scoring, self._deployments = scoring, deployments
+        super().__init__(catalog, files, modeling, deployments)
+        self._scoring = scoring
+        self.examiner = Examiner(catalog, files, modeling, self)
+        self.judge = Judge(catalog, files, Business(catalog), modeling, self)
+        self.labelled = self.judge.labelled
 
-    @property
-    def batches(self) -> list[Entry[Batch]]:
-        """Those of every version of the deployment, oldest first."""
-        own = {version.id for version in self._deployments.line.versions}
-        return [entry for entry in self._catalog.all(Batch) if entry.body.deployment in own]
-
-    @property
-    def last_loaded(self) -> Entry[Batch] | None:
-        """The newest batch, or an earlier one if its rows have been loaded again since."""
-        loads = {entry.id: entry for entry in self.batches}
-        loads |= {
-            again.id: loads[again.body.batch]
-            for again in self._catalog.all(Repeat)
-            if again.body.batch in loads
-        }
-        return loads[max(loads)] if loads else None
-
-    @property
-    def latest(self) -> Batch | None:
-        """The batch that was loaded last, if the model that checked it is still live."""
-        entry, live = self.last_loaded, self._deployments.live
-        return entry.body if entry and live and self.deployment(entry.body).model == live.body.model else None
-
-    @property
-    def history(self) -> list[Batch]:
-        """Each set of rows once, as it was last checked, in the order in which they first came."""
-        return list({entry.body.digest: entry.body for entry in self.batches}.values())
-
-    def deployment(self, batch: Batch) -> Deployment:
-        return self._catalog.get(Deployment, batch.deployment).body
-
-    def batch(self, id: int) -> Entry[Batch]:
-        return self._catalog.get(Batch, id)
-
-    def drift(self, batch: Batch) -> Drift:
-        return self._files.load(batch.drift_file, Drift)
-
-    def check(self, delivery: Delivery, name: str | None = None, progress: Progress = silent) -> Entry[Batch]:
-        """Score and record a batch. The same rows, loaded again, give their first record."""
-        live, candidate = self._deployments.require_live(), self._deployments.scorer
+    def check(
+        self,
+        delivery: Delivery,
+        name: str | None = None,
+        progress: Progress = silent,
+        day: date | None = None,
+        version: Version | None = None,
+    ) -> Entry[Batch]:
+        """Score and record a batch, as of `day`, with the champion or another `version`. The same rows count once."""
+        version = version or self._deployments.require_live()
         with connect() as db, self._files.scratch() as folder:
-            intake = self._scoring.take_in(
-                db, candidate, delivery, folder, part(progress, 0, 0.35), live.body.policy
-            )
-            if not intake.rows.rows:
-                raise UserError(f"“{delivery.name}” has no rows. Load a batch that has some.")
-            digest = _digest(db, intake.rows)
-            earlier, name = self._recorded(live, digest), name or delivery.name
-            rest = part(progress, 0.35, 1)
-            batch = earlier.body if earlier else self._measure(db, live, intake, name, digest, folder, rest)
-        with self._catalog.transaction() as records:
-            if not (earlier := self._recorded(live, digest)):
-                records.append(batch)
-            elif earlier != self.last_loaded:
-                records.append(Repeat(earlier.id))
-        return earlier or self.batches[-1]
+            intake = self._take_in(db, version, delivery, folder, part(progress, 0, 0.35))
+            days = (day, day) if (day := day or delivery.as_of) else self._days(db, version, intake.rows)
+            piece = Piece(name or delivery.name, intake, days)
+            entry = self._check(db, version, piece, delivery, folder, part(progress, 0.35, 1))
+        return self._loaded(entry)
 
-    def _measure(
+    def check_cut(
+        self, delivery: Delivery, cut: Cut, name: str | None = None, progress: Progress = silent
+    ) -> list[Entry[Batch]]:
+        """Record a batch for each period of one table. A period that has grown since the last time is revised."""
+        version, found = self._deployments.require_live(), []
+        with connect() as db, self._files.scratch() as folder:
+            intake = self._take_in(db, version, delivery, folder, part(progress, 0, 0.15))
+            total, each = pieces(db, intake, cut, self._deployments.scorer.design.settings.time, folder)
+            for n, piece in enumerate(each):
+                progress(0.15 + 0.85 * n / total, f"Checking {piece.name}")
+                named = changed(piece, name=f"{name}, {piece.name}") if name else piece
+                found.append(self._check(db, version, named, None, folder, silent))
+        self._loaded(found[-1])
+        return found
+
+    def recheck(self, entry: Entry[Batch]) -> Entry[Batch]:
+        """Measure a batch again under today's reference, tests and plan, if its rows were kept."""
+        if not entry.body.inputs:
+            return entry
+        with connect() as db, self._files.scratch() as folder:
+            batch = self._examined(db, replace(entry.body, first=origin(entry)), folder)
+            return self.revise({entry.id: self.judge.settle(db, batch)}, "recheck")[0]
+
+    def shadow(self, progress: Progress = silent) -> None:
+        """Score the champion's latest batches with any challenger that has not yet scored them."""
+        recent = [e for e in self.batches if e.body.inputs and e.body.scored and self.by_live_model(e.body)]
+        for n, entry in enumerate(recent := recent[-_SHADOWED:]):
+            progress(n / len(recent), f"Scoring {entry.body.name} in shadow")
+            with connect() as db, self._files.scratch() as folder:
+                batch = self._shadowed(db, replace(entry.body, first=origin(entry)), None, folder)
+                if batch.shadows != entry.body.shadows:
+                    self.revise({entry.id: self.judge.settle(db, batch)}, "shadow")
+
+    def revise(self, revisions: dict[int, Batch], cause: Cause) -> list[Entry[Batch]]:
+        """Put each batch in place of the record with that id; or none, if somebody else has been quicker."""
+        seen = [self.batch(id) for id in revisions]
+        with self._catalog.transaction() as records:
+            for entry in seen:
+                if self.current(entry) != entry:
+                    raise UserError(f"Somebody has just changed the batch “{entry.body.name}”. Try again.")
+                records.append(replace(revisions[entry.id], first=origin(entry), cause=cause))
+        return [self.current(entry) for entry in seen]
+
+    def follower(self, db: Db, folder: Path) -> Follower:
+        return Follower(self._catalog, self._files, self, db, folder)
+
+    def _take_in(
+        self, db: Db, version: Version, delivery: Delivery, folder: Path, progress: Progress
+    ) -> Intake:
+        candidate = self._modeling.candidate(version.body.model)
+        intake = self._scoring.take_in(db, candidate, delivery, folder, progress, version.body.policy)
+        if not intake.rows.rows:
+            raise UserError(f"“{delivery.name}” has no rows. Load a batch that has some.")
+        if intake.refusal and len(intake.absent) == len(self._modeling.model(candidate).inputs):
+            raise intake.refusal
+        return intake
+
+    def _days(self, db: Db, version: Version, rows: Table) -> tuple[date, date] | None:
+        """The range of the model's time column; or a date that every row has, as that of a mailing."""
+        time = self._modeling.candidate(version.body.model).design.settings.time
+        own = rows.find(time) if time else None
+        for column in [own] if own and own.temporal else (c for c in rows.columns if c.temporal):
+            first, last = db.row(f"SELECT min({column.sql})::DATE, max({column.sql})::DATE FROM {rows.sql}")
+            if first and (column == own or (first == last and rows.rows >= MIN_ROWS)):
+                return first, last
+        return None
+
+    def _check(
         self,
         db: Db,
-        live: Entry[Deployment],
-        intake: Intake,
-        name: str,
-        digest: str,
+        version: Version,
+        piece: Piece,
+        delivery: Delivery | None,
         folder: Path,
         progress: Progress,
-    ) -> Batch:
-        """A batch that cannot be scored still gets its drift and a verdict."""
-        candidate, rows = self._deployments.scorer, intake.rows.numbered
-        model = self._modeling.model(candidate)
-        if intake.refusal and len(intake.absent) == len(model.inputs):
-            raise intake.refusal
-        scores, scored, delivered, shortfall, contacts = None, None, None, None, 0
-        if intake.refusal:
-            remarks = [f"The batch was not scored. {intake.refusal}"]
-        else:
-            found = self._scoring.scores(db, candidate, intake, part(progress, 0, 0.5))
-            policy = live.body.policy
+    ) -> Entry[Batch]:
+        task, economics = (
+            self._modeling.candidate(version.body.model).design.task,
+            version.body.policy.economics,
+        )
+        likeness = Likeness([task.target, (economics.realised_column if economics else None) or task.target])
+        digest, identity = likeness.digests(db, piece.intake.rows)
+        earlier, follower = self._earlier(db, piece, likeness, digest, identity), self.follower(db, folder)
+        if earlier and earlier.body.digest == digest and self._holds(earlier.body, version, piece, follower):
+            return earlier
+
+        batch = replace(
+            self._scored(db, version, piece, folder, part(progress, 0, 0.5)),
+            digest=digest,
+            identity=identity,
+            first=origin(earlier) if earlier else None,
+            days=piece.days or (earlier.body.days if earlier else None),
+        )
+        progress(0.5, "Measuring drift")
+        batch = self._examined(db, batch, folder)
+        if batch.scored:
+            batch = replace(batch, followed=follower.with_rows(batch, earlier, likeness))
+            unchecked = [] if batch.followed else _unchecked_remark(task, self.rows(batch))
+            batch = self._shadowed(db, replace(batch, remarks=(*batch.remarks, *unchecked)), delivery, folder)
+        progress(0.85, "Reaching a verdict")
+        batch = self.judge.settle(db, batch)
+        if earlier:
+            return self.revise({earlier.id: batch}, "load")[0]
+        with self._catalog.transaction() as records:
+            twin = next(
+                (e for e in self.batches if (e.body.digest, e.body.days) == (digest, batch.days)), None
+            )
+            records += [] if twin else [batch]
+        return twin or self.records[-1]
+
+    def _earlier(
+        self, db: Db, piece: Piece, likeness: Likeness, digest: str, identity: str
+    ) -> Entry[Batch] | None:
+        """The same batch, if it is on record. Like rows that are stated to be of another time are another batch."""
+        for entry in reversed(self.batches):
+            batch = entry.body
+            alike = digest == batch.digest or identity == batch.identity
+            if alike and (batch.days == piece.days or None in (batch.days, piece.days)):
+                return entry
+            same_period = piece.period and batch.period == piece.period
+            if same_period and likeness.has_grown(db, piece.intake.rows, self.rows(batch)):
+                return entry
+        return None
+
+    def _holds(self, batch: Batch, version: Version, piece: Piece, follower: Follower) -> bool:
+        """Whether checking the very same table again would change nothing."""
+        followed = batch.followed
+        closed = followed and not followed.events and followed.open_until != follower.open_until(batch)
+        return batch.terms == self._terms(version) and piece.days in (None, batch.days) and not closed
+
+    def _terms(self, version: Version) -> str:
+        plan, criteria = self.plan, self.judge.business.brief.all_criteria
+        terms = version.id, self.examiner.terms(version), plan and plan.shortfall, criteria
+        return sha256(repr(terms).encode()).hexdigest()[:16]
+
+    def _loaded(self, entry: Entry[Batch]) -> Entry[Batch]:
+        """Put on record that this batch is the one loaded last."""
+        if self.current(entry) != self.last_loaded:
+            self._catalog.add(Repeat(entry.id))
+        return entry
+
+    def _scored(self, db: Db, version: Version, piece: Piece, folder: Path, progress: Progress) -> Batch:
+        """A record with the rows and their scores, if they can be scored. Its drift and verdict are yet to come."""
+        candidate, policy, intake = (
+            self._modeling.candidate(version.body.model),
+            version.body.policy,
+            piece.intake,
+        )
+        scored, contacts, caveat = None, 0, str(intake.refusal)
+        remarks = [f"The batch was not scored. {intake.refusal}"]
+        if not intake.refusal:
+            found = self._scoring.scores(db, candidate, intake, progress)
             priority, contacts = policy.apply(
-                found.ranked, _numbers(db, intake.rows, policy.value_column, np.nan)
+                found.ranked, numbers(db, intake.rows, policy.value_column, np.nan)
             )
             written = _written(db, found.beside(db, intake.spelled), policy, priority, folder)
-            scored = self._files.keep_table("batches", written)
-            if known := _outcomes(db, candidate, intake.rows, found.values):
-                delivered = deliver(known, self._modeling.predictions(candidate), live.body.promised)
-            remarks = ineligible_remark(found.ranked) + _valueless_remark(policy, rows)
-            remarks += [] if delivered or not found.eligible else _unchecked_remark(model.task, rows)
-            shortfall = self._scoring.shortfall(db, candidate, found)
-            # From here on only the eligible count, as in training.
-            rows = rows.where(eligible(model.population, rows))
-            scores = as_relation(db, found.ranked[~np.isnan(found.ranked)])
-
-        progress(0.65, "Measuring drift")
-        inputs = watched(rows, model.recipe.inputs, candidate.recipe.ignores_case, (ROW,))
-        drift = measure(db, self._deployments.reference(live.body), inputs, scores, score_title(model.task))
-        verdict = judge(drift, delivered, {n: intake.unreadable.get(fold(n), 0) for n in inputs.names})
-        if intake.refusal and verdict.level != "fix the feed":
-            verdict = Verdict("fix the feed", str(intake.refusal))
-        elif shortfall and not drift.rows:
-            verdict = Verdict("fix the feed", shortfall)
-        elif shortfall:
-            verdict = Verdict(verdict.level, f"{verdict.sentence} {shortfall}")
+            scored, caveat = (
+                self._files.keep_table("batches", written),
+                self._scoring.shortfall(db, candidate, found) or "",
+            )
+            remarks = ineligible_remark(found.ranked) + _valueless_remark(policy, intake.rows)
+        inputs = self._keep(intake.rows, folder)
+        watched_names = (c.name for c in self._modeling.model(candidate).recipe.inputs)
         return Batch(
-            deployment=live.id,
-            name=name,
-            digest=digest,
+            deployment=version.id,
+            name=piece.name,
+            digest="",
             rows=intake.rows.rows,
             scored=scored,
             contacts=contacts,
-            sample=self._files.keep_table("batches", draw_sample(db, _beside(inputs, scores), folder)),
-            drift_file=self._files.save("batches", drift),
-            verdict=verdict,
-            delivered=delivered,
+            sample=inputs,
+            drift_file="",
+            verdict=Verdict("watch", ""),
+            delivered=None,
             remarks=(*intake.remarks, *remarks),
+            inputs=inputs,
+            period=piece.period,
+            unreadable={name: n for name in watched_names if (n := intake.unreadable.get(fold(name)))},
+            caveat=caveat,
         )
 
-    def export(self, batch: Batch, out: Path, contacts_only: bool = False) -> None:
-        """Write the batch with its scores: every row in order, or those to contact, the best first."""
-        if not batch.scored:
-            raise UserError(f"“{batch.name}” could not be scored. Correct it, and load it again.")
-        rows = self._files.table(batch.scored)
-        if not contacts_only:
-            write_rows(rows, out)
-            return
-        deployment = self.deployment(batch)
-        design = self._modeling.candidate(deployment.model).design
-        order = _PRIORITY if deployment.policy.value_column else ranked_column(design.task).sql
-        best = f"(FROM {rows.sql} ORDER BY {order} DESC, {tie_break(rows, design.key)}, {ROW} LIMIT {batch.contacts})"
-        write_rows(Relation(best, rows.columns), out)
+    def _keep(self, rows: Table, folder: Path) -> StoredTable:
+        """Rows that are one of the project's own tables are copied, not moved."""
+        if not rows.path.is_relative_to(folder):
+            rows = Table.at(shutil.copyfile(rows.path, folder / "rows.parquet"), rows.columns, rows.rows)
+        return self._files.keep_table("batches", rows)
 
-    def report(self, batch: Entry[Batch]) -> Path | None:
-        """Evidently's report on the batch, if `build_report` has made it."""
-        made = [entry.body for entry in self._catalog.all(DriftReport) if entry.body.batch == batch.id]
-        return self._files.path(made[-1].html_file) if made else None
-
-    def build_report(self, batch: Entry[Batch], progress: Progress = silent) -> Path:
-        if made := self.report(batch):
-            return made
-        progress(0.2, "Evidently is drawing its report")
-        deployment = self.deployment(batch.body)
-        samples = self._files.table(deployment.sample), self._files.table(batch.body.sample)
-        with connect() as db, self._files.scratch() as folder:
-            html = report_html(
-                db,
-                self._deployments.reference(deployment),
-                self.drift(batch.body),
-                *samples,
-                batch.body.delivered,
+    def _examined(self, db: Db, batch: Batch, folder: Path) -> Batch:
+        """With its drift. Of a batch that was scored only the eligible rows count, as in training."""
+        version, candidate = self.version(batch), self.scorer(batch)
+        model, rows, scores = self._modeling.model(candidate), self.rows(batch).numbered, None
+        if batch.scored:
+            rows, score = (
+                rows.where(eligible(model.population, rows)),
+                sql.name(ranked_column(model.task).name),
             )
-            (folder / "report.html").write_text(html, encoding="utf-8")
-            file = self._files.keep("batches", folder / "report.html")
-        self._catalog.add(DriftReport(batch.id, file))
-        return self._files.path(file)
-
-    def _recorded(self, deployment: Entry[Deployment], digest: str) -> Entry[Batch] | None:
-        same = (
-            each
-            for each in self.batches
-            if (each.body.deployment, each.body.digest) == (deployment.id, digest)
+            query = f"(SELECT {score} AS score FROM {self.scored(batch).sql} WHERE {score} NOTNULL)"
+            scores = Relation(query, (SCORE,))
+        inputs = watched(rows, model.recipe.inputs, candidate.recipe.ignores_case, (ROW,))
+        sample = draw_sample(db, _beside(inputs, scores), Path(mkdtemp(dir=folder)))
+        drift = self.examiner.drift(db, version, inputs, scores, sample)
+        return replace(
+            batch,
+            sample=self._files.keep_table("batches", sample),
+            drift_file=self._files.save("batches", drift),
+            baseline=self.baseline(version),
+            terms=self._terms(version),
         )
-        return next(same, None)
 
-
-def _digest(db: Db, rows: Table) -> str:
-    """Equal for equal rows in the same order. A new DuckDB may hash differently, and so record one twice."""
-    return str(db.value(f"SELECT sum(hash({ROW}, {', '.join(map(sql.name, rows.names))})) FROM {rows.sql}"))
+    def _shadowed(self, db: Db, batch: Batch, delivery: Delivery | None, folder: Path) -> Batch:
+        done = {batch.deployment, *(shadow.version for shadow in batch.shadows)}
+        wanted: Sequence[Version] = [v for v in self._deployments.line.challengers if v.id not in done]
+        task, rows = self.scorer(batch).design.task, self.rows(batch)
+        made, remarks = shadows(
+            db, self._files, self._modeling, self._scoring, wanted, task, rows, delivery, folder
+        )
+        return replace(
+            batch, shadows=(*batch.shadows, *made), remarks=tuple(dict.fromkeys([*batch.remarks, *remarks]))
+        )
 
 
 def _written(db: Db, scored: Relation, policy: Policy, priority: np.ndarray, folder: Path) -> Table:
     """With each row's priority, if that is not just its score."""
     query = scored.query
     if policy.value_column:
-        query = f"SELECT r.*, p.score AS {_PRIORITY} FROM ({query}) r POSITIONAL JOIN {as_relation(db, priority).sql} p"
+        query = f"SELECT r.*, p.score AS {PRIORITY} FROM ({query}) r POSITIONAL JOIN {as_relation(db, priority).sql} p"
     return Table.write(db, query, folder / "scored.parquet", scored.columns)
-
-
-def _numbers(db: Db, rows: Table, name: str | None, otherwise: float) -> np.ndarray:
-    """The named column, with NaN in its gaps; or one number throughout, if the rows do not have it."""
-    if not (column := rows.find(name) if name else None):
-        return np.full(rows.rows, otherwise)
-    return db.arrays(f"SELECT {sql.finite(f'TRY_CAST({column.sql} AS DOUBLE)')} FROM {rows.sql}")[0]
 
 
 def _valueless_remark(policy: Policy, rows: Relation) -> list[str]:
@@ -242,25 +319,8 @@ def _unchecked_remark(task: Task, rows: Relation) -> list[str]:
     )
 
 
-def score_title(task: Task) -> str:
-    if isinstance(task, ManyClasses):
-        return f"Score for {task.positive}"
-    return "" if task.classes else "Prediction"
-
-
 def _beside(inputs: Relation, scores: Relation | None) -> Relation:
     if not scores:
         return Relation(f'(SELECT *, NULL::DOUBLE AS "{SCORE_COLUMN}" FROM {inputs.sql})', inputs.columns)
     joined = f"{inputs.sql} i POSITIONAL JOIN {scores.sql} s"
     return Relation(f'(SELECT i.*, s.score AS "{SCORE_COLUMN}" FROM {joined})', inputs.columns)
-
-
-def _outcomes(db: Db, candidate: Candidate, rows: Table, scores: np.ndarray) -> Predictions | None:
-    """The scored rows that came with an outcome. They are weighted as in training, if they have weights."""
-    task = candidate.design.task
-    if not rows.find(task.target):
-        return None
-    (outcome,) = db.arrays(f"SELECT {task.outcome(rows)} FROM {rows.sql}")
-    weight = _numbers(db, rows, candidate.design.settings.weight, 1.0)
-    known = ~np.isnan(outcome + task.ranked(scores)) & (weight > 0)
-    return Predictions.of(task, outcome[known], scores[known], weight[known]) if known.any() else None

@@ -13,8 +13,9 @@ from dm_lib.ingest.options import DateOrder, DecimalMark
 from dm_lib.model.given import misfit_remark
 from dm_lib.monitor.drift import Counts, Drift, compare
 from dm_lib.monitor.parts import count_part
+from dm_lib.monitor.reference import Reference
 from dm_lib.monitor.verdict import Verdict, judge
-from dm_lib.project.monitoring import score_title
+from dm_lib.project.examining import score_title
 from dm_lib.project.portable import habits_of
 from dm_lib.project.project import Project
 
@@ -42,7 +43,9 @@ def check(
     project = Project.open(os.fspath(folder), deployment=deployment)
     live, candidate = project.deployments.live, project.deployments.scorer
     model, habits = project.modeling.model(candidate), habits_of(project, candidate)
-    reference = project.deployments.reference(live.body) if live else None
+    reference = (
+        project.files.load(project.monitoring.baseline(live).reference_file, Reference) if live else None
+    )
     job = Job(model, habits, frame, reading(date_order, decimal))
     if not (reference or job.reads_text):
         return SparkBatch(candidate.name, frame.count(), job.scored(), ())

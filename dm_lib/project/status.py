@@ -6,8 +6,8 @@ from typing import Literal
 from dm_lib.core.words import count
 from dm_lib.evaluate.measures import MEASURES, leading
 from dm_lib.project.goals.status import goal_standings
+from dm_lib.project.health import health
 from dm_lib.project.project import Project
-from dm_lib.project.upkeep import breaches
 
 Phase = Literal["business", "data", "preparation", "modeling", "evaluation", "deployment"]
 State = Literal["to do", "done", "stale", "alarm", "revisit", "stopped"]
@@ -117,12 +117,13 @@ def _deployment(project: Project) -> Standing:
     live = project.deployments.live
     if not live:
         return Standing("deployment", "to do", "Deploy the model, then score a new batch.")
-    if (latest := project.monitoring.latest) and latest.verdict.needs_action:
+    found = health(project)
+    if found.verdict and found.verdict.needs_action:
         return Standing(
-            "deployment", "alarm", f"{latest.verdict.level.capitalize()}, as the latest batch shows."
+            "deployment", "alarm", f"{found.verdict.level.capitalize()}, as “{found.batch}” shows."
         )
-    if found := breaches(project):
-        return Standing("deployment", "alarm", f"Outside the monitoring plan. {' '.join(found)}")
+    if found.overdue:
+        return Standing("deployment", "alarm", found.lateness)
     if stale := project.deployments.stale:
         return Standing("deployment", "stale", stale)
     checked = count(len(project.monitoring.history), "batch", "batches")

@@ -216,24 +216,3 @@ class ScoreRows(Work, frozen=True):
         self.notes(out).write_text(
             " ".join([f"Scored {count(scored.rows, 'row')}.", *scored.remarks]), "utf-8"
         )
-
-
-class CheckBatch(Work, frozen=True):
-    title = "Scoring the batch"
-
-    delivery: Delivery
-
-    def run(self, project: Project, progress: Progress) -> None:
-        try:
-            project.monitoring.check(self.delivery, progress=progress)
-        finally:
-            project.files.discard(Path(self.delivery.path or ""))
-
-
-class ReportDrift(Work, frozen=True):
-    title = "Building Evidently’s report"
-
-    batch: int
-
-    def run(self, project: Project, progress: Progress) -> None:
-        project.monitoring.build_report(project.monitoring.batch(self.batch), progress)

@@ -11,38 +11,22 @@ from filelock import FileLock
 
 from dm_lib.core.errors import explain
 from dm_lib.ingest.limits import MAX_ROW_CHARACTERS
-from dm_lib.project.deployment import Deployments
 from dm_lib.project.intake import Delivery
-from dm_lib.project.lines import Version
-from dm_lib.project.monitoring import Monitoring
 from dm_lib.project.project import Project
 from dm_lib.serve.spool import Heap, Spool
 from dm_lib.store.records import Deployment
 
 
-class _AsServed(Deployments):
-    """The registry with the version that scored the rows as its champion, which it may no longer be."""
-
-    def __init__(self, p: Project, served: Version) -> None:
-        super().__init__(p.catalog, p.files, p.data, p.modeling, p.evaluation, p.signoffs, served.body.name)
-        self._served = served
-
-    @property
-    def live(self) -> Version:
-        return self._served
-
-
 def record(project: Project, sealed: Path) -> None:
     """Doing it twice, as after a kill, still gives one batch."""
     heap = Heap.at(sealed)
-    deployments = _AsServed(project, project.catalog.get(Deployment, heap.record))
-    monitoring = Monitoring(project.catalog, project.files, project.modeling, project.scoring, deployments)
+    served = project.catalog.get(Deployment, heap.record)
     name = f"Requests from {datetime.fromtimestamp(heap.since, UTC):%Y-%m-%d %H:%M} UTC"
     with project.files.scratch() as folder:
         rows = folder / "requests.jsonl"
         with sealed.open("rb") as lines, rows.open("wb") as out:
             out.writelines(line for line in lines if _is_whole(line))
-        monitoring.check(Delivery(str(rows)), name)
+        project.on(served.body.name).monitoring.check(Delivery(str(rows)), name, version=served)
 
 
 def record_all(spool: Spool) -> bool:

@@ -5,7 +5,10 @@ any other change needs a migration. A field named after another record holds tha
 that ends in `_file` holds a snapshot's name. The business page's record is `plan.brief.Brief`.
 """
 
-from msgspec import Struct
+from datetime import date
+from typing import Literal
+
+from msgspec import Struct, field
 
 from dm_lib.evaluate.measures import Skill
 from dm_lib.evaluate.policy import Policy
@@ -13,7 +16,7 @@ from dm_lib.ingest.report import CollectionReport
 from dm_lib.learn.registry import AnyLearner
 from dm_lib.learn.split import SplitCounts, SplitSettings
 from dm_lib.model.task import Task
-from dm_lib.monitor.delivered import Delivered
+from dm_lib.monitor.delivered import Delivered, Gauge
 from dm_lib.monitor.verdict import Verdict
 from dm_lib.prepare.dataset import Dataset, Effect
 from dm_lib.prepare.export import Layout
@@ -23,9 +26,11 @@ from dm_lib.prepare.steps.encode import Encode
 from dm_lib.profile.notes import ColumnNote
 from dm_lib.profile.pins import Pin
 from dm_lib.profile.rules import Rule
+from dm_lib.store.batches import Baseline, Followed, Shadow
 from dm_lib.store.snapshots import StoredTable
 
 MAIN = "main"
+Cause = Literal["load", "outcomes", "recheck", "shadow"]
 
 
 class Demo(Struct, frozen=True, tag="demo"):
@@ -169,6 +174,11 @@ class Deployment(Struct, frozen=True, kw_only=True, tag="deployment"):
     challenger: bool = False
     """Whether it was added beside the champion, and not in its place."""
 
+    @property
+    def baseline(self) -> Baseline:
+        """Its training rows."""
+        return Baseline(self.reference_file, self.sample)
+
 
 class Batch(Struct, frozen=True, kw_only=True, tag="batch"):
     """New rows that a deployment checked. `scored` holds them as given, plus a score if they allowed one."""
@@ -184,6 +194,31 @@ class Batch(Struct, frozen=True, kw_only=True, tag="batch"):
     verdict: Verdict
     delivered: Delivered | None
     remarks: tuple[str, ...]
+    first: int | None = None
+    """The record that this one revises, with any others in between."""
+    cause: Cause = "load"
+    identity: str = ""
+    """Like `digest`, but equal too for the same rows in another order, or with their outcomes."""
+    terms: str = ""
+    """A digest of what the check depended on, apart from the rows."""
+    days: tuple[date, date] | None = None
+    period: str = ""
+    """Which piece it is of a table that was cut."""
+    inputs: StoredTable | None = None
+    """The rows as the model read them, after any table steps."""
+    unreadable: dict[str, int] = field(default_factory=dict)
+    caveat: str = ""
+    """Why it could not be scored, or that few of its rows were eligible."""
+    baseline: Baseline | None = None
+    followed: Followed | None = None
+    estimate: dict[Gauge, float] = field(default_factory=dict)
+    promised_profit: float | None = None
+    shadows: tuple[Shadow, ...] = ()
+
+    @property
+    def has_outcomes(self) -> bool:
+        """Enough of them, from a window that has closed."""
+        return bool(self.delivered and self.delivered.counts)
 
 
 class Repeat(Struct, frozen=True, tag="repeat"):

@@ -73,7 +73,13 @@ class MonitoringPlan(Settings, frozen=True, tag="monitoring plan"):
     owner: Annotated[str, Param("Owner", "Who reads each batch’s verdict.")] = ""
     days: Annotated[int, Param("Days between batches", "A later batch is overdue.", 1, 3660)] = 31
     psi: Annotated[
-        float, Param("Drift threshold (PSI)", "0.1 is a material shift, and 0.25 a severe one.", 0.1, 10)
+        float,
+        Param(
+            "Severe drift (PSI)",
+            "From here, an input’s importance counts in full towards retraining.",
+            0.1,
+            10,
+        ),
     ] = 0.25
     shortfall: Annotated[
         float,
@@ -86,6 +92,9 @@ class MonitoringPlan(Settings, frozen=True, tag="monitoring plan"):
         ),
     ] = 0.2
     response: Annotated[str, Param("Response", "What the owner does past a threshold.", long=True)] = ""
+    window: Annotated[
+        int | None, Param("Response window (days)", "How long a batch’s outcomes take to come in.", 1, 3660)
+    ] = None
 
 
 class Retrospective(Settings, frozen=True, tag="retrospective"):

@@ -5,13 +5,25 @@ from collections.abc import Callable
 import streamlit as st
 
 from dm_lib.project.modeling import Candidate
+from dm_lib.project.monitor_work import CheckBatch
 from dm_lib.project.project import Project
 from dm_lib.project.sections.registry import live_text
-from dm_lib.project.work import CheckBatch, Deploy
+from dm_lib.project.work import Deploy
 from dm_lib.ui import jobs, navigation, transfers
 from dm_lib.ui.messages import md, refusals
 from dm_lib.ui.models import cautions
-from pages.deployment import batches, campaigns, endpoint, export, plans, registry, score
+from pages.deployment import (
+    alerts,
+    batches,
+    campaigns,
+    endpoint,
+    evidently,
+    export,
+    plans,
+    registry,
+    renewal,
+    score,
+)
 
 
 def render(project: Project) -> None:
@@ -31,9 +43,17 @@ def render(project: Project) -> None:
     st.caption(md(live_text(project)))
     if jobs.watch(project, CheckBatch):
         return
-    tabs: dict[str, Callable[[Project], None]] = dict(batches.TABS) if project.monitoring.batches else {}
+    renewal.render(project)
+    tabs: dict[str, Callable[[Project], None]] = (
+        batches.TABS | {"Evidently report": evidently.render} if project.monitoring.batches else {}
+    )
     tabs |= {"Score": score.render, "Campaigns": campaigns.render, "Versions": registry.render}
-    tabs |= {"Export": export.render, "Endpoint": endpoint.render, "Plans": plans.render}
+    tabs |= {
+        "Export": export.render,
+        "Endpoint": endpoint.render,
+        "Alerts": alerts.render,
+        "Plans": plans.render,
+    }
     # Each new batch gives the tabs a new key, and so brings its result to the front.
     last = project.monitoring.last_loaded
     key = f"deployment tab {last and last.id} {transfers.rounds('checked')}"

@@ -7,16 +7,15 @@ import streamlit as st
 
 from dm_lib.monitor.drift import worst_first
 from dm_lib.project.project import Project
-from dm_lib.project.work import ReportDrift
 from dm_lib.report.monitoring import BatchPoint, batch_section, column_drift_section, history_section
 from dm_lib.store.catalog import Entry
 from dm_lib.store.records import Batch
-from dm_lib.ui import jobs, transfers
+from dm_lib.ui import transfers
 from dm_lib.ui.messages import md
 from dm_lib.ui.sections import show
 
 
-def _pick_batch(project: Project) -> Entry[Batch]:
+def pick_batch(project: Project) -> Entry[Batch]:
     """The batch that was loaded last, until another is picked. The choice holds across the tabs."""
     batches, last = project.monitoring.batches, project.monitoring.last_loaded
     names = {
@@ -32,7 +31,7 @@ def _pick_batch(project: Project) -> Entry[Batch]:
 
 def _batch(project: Project) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        entry = _pick_batch(project)
+        entry = pick_batch(project)
         batch, stem = entry.body, Path(entry.body.name).stem
         if batch.scored:
             write = partial(project.monitoring.export, batch)
@@ -57,25 +56,7 @@ def _batch(project: Project) -> None:
         column = st.selectbox(
             "Column", columns, format_func=lambda c: c.label, key=f"drift {entry.id}", width=360
         )
-        show(column_drift_section(project.deployments.reference(deployment), column), folded=True)
-
-
-def _evidently(project: Project) -> None:
-    bar = st.container(horizontal=True, vertical_alignment="bottom")
-    with bar:
-        entry = _pick_batch(project)
-    if not (report := project.monitoring.report(entry)):
-        jobs.ensure(project, ReportDrift(entry.id))
-        return
-    with bar:
-        name = f"{Path(entry.body.name).stem} drift.html"
-        transfers.offer("Download the report", name, report)
-    # Evidently lays its page out for a whole window.
-    st.iframe(
-        report.read_text("utf-8") + "<style>html { zoom: 0.72 }</style>",
-        height=1000,
-        alt="Evidently’s drift report",
-    )
+        show(column_drift_section(project.monitoring.reference(batch), column), folded=True)
 
 
 def _history(project: Project) -> None:
@@ -87,4 +68,4 @@ def _history(project: Project) -> None:
     )
 
 
-TABS = {"Batch": _batch, "Evidently report": _evidently, "Over time": _history}
+TABS = {"Batch": _batch, "Over time": _history}

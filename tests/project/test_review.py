@@ -14,11 +14,11 @@ from dm_lib.core.errors import UserError
 from dm_lib.evaluate.economics import Economics
 from dm_lib.prepare.steps.exclude import Exclude
 from dm_lib.project.checklist import checklist
+from dm_lib.project.health import health
 from dm_lib.project.history import events
 from dm_lib.project.project import Project
 from dm_lib.project.sections.review import case_section, plans, process
 from dm_lib.project.status import next_step, standings
-from dm_lib.project.upkeep import breaches
 from dm_lib.report.text import as_text
 from dm_lib.store.reviews import DeploymentPlan, MonitoringPlan, SignOff
 from tests.support import customers, delivered, learners, saved, trained
@@ -213,15 +213,14 @@ def test_plans_are_missing_until_written_and_then_hold_batches_to_account(projec
     project.review.save(MonitoringPlan("Marketing", days=7))
     project.deployments.deploy(project.modeling.selected)
     project.monitoring.check(delivered(customers(seed=4), tmp_path / "same.csv"))
-    assert breaches(project) == []
-    assert breaches(project, datetime.now(UTC) + timedelta(10)) == ["The next batch is 3 days overdue."]
+    assert not health(project).needs_action
+    assert health(project, datetime.now(UTC) + timedelta(10)).lateness == "The next batch is 3 days overdue."
     for seed in range(6):  # in so few rows, the top tenth often falls a fifth short by chance
         project.monitoring.check(delivered(customers(100, seed), tmp_path / "small.csv"))
-        assert breaches(project) == []
+        assert not health(project).needs_action
     moved = customers(seed=5).assign(spend=customers(seed=6).spend * 2)
     project.monitoring.check(delivered(moved, tmp_path / "moved.csv"))
-    drift, shortfall = breaches(project)
-    assert "“spend”" in drift and "behind the promise" in shortfall
+    assert (health(project).verdict.level, health(project).columns) == ("retrain", ("spend",))
 
 
 def test_history_tells_every_record_and_survives_a_later_kind(project):

@@ -140,8 +140,8 @@ def test_outcomes_count_however_yes_and_no_are_spelled(project, tmp_path):
     def check(outcomes):
         return project.monitoring.check(delivered(NEW.assign(bought=outcomes), tmp_path / "b.csv")).body
 
-    assert check((NEW.bought == "yes") * 1).delivered == check(NEW.bought).delivered is not None
     assert "no outcome was checked" in check("pending").remarks[0]
+    assert check((NEW.bought == "yes") * 1).delivered == check(NEW.bought).delivered is not None
 
 
 def test_the_batch_loaded_last_stands_also_when_repeated_or_redeployed(project, tmp_path):

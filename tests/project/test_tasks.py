@@ -11,6 +11,7 @@ from dm_lib.learn.split import SplitSettings
 from dm_lib.prepare.export import Layout
 from dm_lib.project import exchange
 from dm_lib.project.data import Choice
+from dm_lib.project.drift_reports import build_report
 from dm_lib.project.project import Project
 from dm_lib.project.sections.business import break_even, cost_benefit
 from dm_lib.project.standalone import prepare_file
@@ -76,7 +77,7 @@ def test_amounts_are_scored_and_monitored(tmp_path):
     assert batch.delivered.amounts.bias == pytest.approx((scored.score - new.bought).mean())
     assert "Error against the promise" in shown and "respon" not in shown.split("<body")[1].lower()
     assert checked(project, new.assign(bought=new.bought * 1.3), tmp_path)[0].verdict.level == "recalibrate"
-    report = project.monitoring.build_report(project.monitoring.last_loaded).read_text("utf-8")
+    report = build_report(project, project.monitoring.last_loaded).read_text("utf-8")
     assert "Its level is off: outcomes average" in report
     assert "No row has a number" in checked(project, new.assign(bought="?"), tmp_path)[0].remarks[-1]
 

@@ -1,0 +1,138 @@
+"""The batches of a deployment, as they stand. Each change to one is a new record that revises the first."""
+
+from datetime import date
+from pathlib import Path
+
+from dm_lib.core.errors import UserError, unknown
+from dm_lib.core.output import write_rows
+from dm_lib.core.table import ROW, Relation, Table, fold
+from dm_lib.model.scored import ranked_column
+from dm_lib.monitor.drift import Drift
+from dm_lib.monitor.reference import Reference
+from dm_lib.project.deployment import Deployments
+from dm_lib.project.lines import Version
+from dm_lib.project.modeling import Candidate, Modeling
+from dm_lib.project.scores import tie_break
+from dm_lib.store.batches import Baseline, Reset
+from dm_lib.store.catalog import Catalog, Entry
+from dm_lib.store.records import Batch, Deployment, Repeat
+from dm_lib.store.reviews import MonitoringPlan
+from dm_lib.store.snapshots import Snapshots
+
+PRIORITY = '" priority"'  # beside a batch's stored rows; import trims names, so none of theirs is this
+
+
+class Batches:
+    def __init__(
+        self, catalog: Catalog, files: Snapshots, modeling: Modeling, deployments: Deployments
+    ) -> None:
+        self._catalog, self._files, self._modeling, self._deployments = catalog, files, modeling, deployments
+
+    @property
+    def plan(self) -> MonitoringPlan | None:
+        return entry.body if (entry := self._catalog.latest(MonitoringPlan)) else None
+
+    @property
+    def records(self) -> list[Entry[Batch]]:
+        """Those of every version of the deployment, revisions included, oldest first."""
+        own = {version.id for version in self._deployments.line.versions}
+        return [entry for entry in self._catalog.all(Batch) if entry.body.deployment in own]
+
+    @property
+    def batches(self) -> list[Entry[Batch]]:
+        """Each once, as last revised: by date if all have one, and otherwise in the order in which they came."""
+        found = list({origin(entry): entry for entry in self.records}.values())
+        return sorted(found, key=lambda e: e.body.days or ()) if all(e.body.days for e in found) else found
+
+    @property
+    def history(self) -> list[Batch]:
+        return [entry.body for entry in self.batches]
+
+    @property
+    def last_loaded(self) -> Entry[Batch] | None:
+        """The batch whose rows were loaded last, for the first time or again."""
+        records = {entry.id: entry for entry in self.records}
+        loads = {id: entry for id, entry in records.items() if entry.body.cause == "load"}
+        loads |= {r.id: records[r.body.batch] for r in self._catalog.all(Repeat) if r.body.batch in records}
+        return self.current(loads[max(loads)]) if loads else None
+
+    @property
+    def latest(self) -> Batch | None:
+        """The batch that was loaded last, if the model that checked it is still live."""
+        return entry.body if (entry := self.last_loaded) and self.by_live_model(entry.body) else None
+
+    def by_live_model(self, batch: Batch) -> bool:
+        live = self._deployments.live
+        return bool(live and self.deployment(batch).model == live.body.model)
+
+    def batch(self, id: int) -> Entry[Batch]:
+        return self._catalog.get(Batch, id)
+
+    def current(self, entry: Entry[Batch]) -> Entry[Batch]:
+        """The last revision of the same batch."""
+        return next(each for each in reversed(self._catalog.all(Batch)) if origin(each) == origin(entry))
+
+    def named(self, name: str) -> Entry[Batch]:
+        """The latest batch of this name, or the one of this number."""
+        batches = self.batches
+        if found := next((each for each in reversed(batches) if fold(each.body.name) == fold(name)), None):
+            return found
+        if name.isdecimal() and 1 <= int(name) <= len(batches):
+            return batches[int(name) - 1]
+        raise unknown("batch", name, (each.body.name for each in reversed(batches)))
+
+    def days(self, entry: Entry[Batch]) -> tuple[date, date]:
+        """Its first and its last day; or if those are not known, the day on which it first came."""
+        came = self.batch(origin(entry)).at.astimezone().date()
+        return entry.body.days or (came, came)
+
+    def version(self, batch: Batch) -> Version:
+        return self._catalog.get(Deployment, batch.deployment)
+
+    def deployment(self, batch: Batch) -> Deployment:
+        return self.version(batch).body
+
+    def scorer(self, batch: Batch) -> Candidate:
+        return self._modeling.candidate(self.deployment(batch).model)
+
+    def drift(self, batch: Batch) -> Drift:
+        return self._files.load(batch.drift_file, Drift)
+
+    def reset(self, version: Version) -> Entry[Reset] | None:
+        """The last change to the version's reference."""
+        return next((e for e in reversed(self._catalog.all(Reset)) if e.body.deployment == version.id), None)
+
+    def baseline(self, version: Version) -> Baseline:
+        """What the version's next batch will be held against."""
+        return reset.body.baseline if (reset := self.reset(version)) else version.body.baseline
+
+    def held_against(self, batch: Batch) -> Baseline:
+        return batch.baseline or self.deployment(batch).baseline
+
+    def reference(self, batch: Batch) -> Reference:
+        return self._files.load(self.held_against(batch).reference_file, Reference)
+
+    def rows(self, batch: Batch) -> Table:
+        """As the model read them; or as they were given, for a batch of project format 2."""
+        return self._files.table(batch.inputs) if batch.inputs else self.scored(batch)
+
+    def scored(self, batch: Batch) -> Table:
+        if not batch.scored:
+            raise UserError(f"“{batch.name}” could not be scored. Correct it, and load it again.")
+        return self._files.table(batch.scored)
+
+    def contacts(self, batch: Batch) -> Relation:
+        """The rows that the policy acts on, the best first, carrying ROW."""
+        rows, design = self.scored(batch), self.scorer(batch).design
+        order = PRIORITY if self.deployment(batch).policy.value_column else ranked_column(design.task).sql
+        best = f"ORDER BY {order} DESC, {tie_break(rows, design.key)}, {ROW} LIMIT {batch.contacts}"
+        return Relation(f"(FROM {rows.numbered.sql} {best})", rows.columns)
+
+    def export(self, batch: Batch, out: Path, contacts_only: bool = False) -> None:
+        """Write the batch with its scores: every row in order, or those to contact."""
+        write_rows(self.contacts(batch) if contacts_only else self.scored(batch), out)
+
+
+def origin(entry: Entry[Batch]) -> int:
+    """The id of the batch's first record, which all of its revisions share."""
+    return entry.body.first or entry.id

@@ -1,0 +1,94 @@
+"""Each deployed model's health: the verdict that stands, and whether a batch is overdue."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from dm_lib.core.words import count
+from dm_lib.monitor.drift import worst_first
+from dm_lib.monitor.verdict import Verdict
+from dm_lib.project.project import Project
+from dm_lib.store.batches import Taken
+from dm_lib.store.records import Batch
+
+
+@dataclass(frozen=True)
+class Health:
+    deployment: str
+    model: str
+    """Its label."""
+    batch: str | None = None
+    """The name of the batch that speaks for it, if any has come since it went live."""
+    verdict: Verdict | None = None
+    """Its sentence may quote values from the data."""
+    rows: int = 0
+    columns: tuple[str, ...] = ()
+    """The inputs that are absent or have changed, the worst first."""
+    overdue: int = 0
+    """Days past the monitoring plan's schedule."""
+
+    @property
+    def needs_action(self) -> bool:
+        return bool(self.overdue or (self.verdict and self.verdict.needs_action))
+
+    @property
+    def lateness(self) -> str:
+        return f"The next batch is {count(self.overdue, 'day')} overdue." if self.overdue else ""
+
+
+def healths(project: Project, now: datetime | None = None) -> list[Health]:
+    """One for each deployment."""
+    own = project.deployments.line.name
+    return [health(project if name == own else project.on(name), now) for name in project.deployments.lines]
+
+
+def health(project: Project, now: datetime | None = None) -> Health:
+    """Of the deployment that the project is turned to."""
+    name, model = project.deployments.line.name, project.deployments.scorer.label
+    overdue = _overdue(project, now or datetime.now(UTC))
+    if refused := _refused(project):
+        verdict = Verdict("fix the feed", f"The file could not be checked. {refused.refusal}")
+        return Health(name, model, refused.file, verdict, overdue=overdue)
+    if not (batch := speaker(project)):
+        return Health(name, model, overdue=overdue)
+    drift = project.monitoring.drift(batch)
+    columns = (*drift.absent, *(column.name for column in worst_first(drift.columns) if column.changed))
+    return Health(name, model, batch.name, batch.verdict, batch.rows, columns, overdue)
+
+
+def speaker(project: Project) -> Batch | None:
+    """The batch loaded last, unless a more telling one came before it.
+
+    A batch too small to judge says nothing. And outcomes come late, so a fault that the latest of them have
+    shown stands until later ones clear it, however usual the inputs have looked since.
+    """
+    monitoring = project.monitoring
+    if not (latest := monitoring.latest) or latest.verdict.broken or latest.has_outcomes:
+        return latest
+    own = [batch for batch in reversed(monitoring.history) if monitoring.by_live_model(batch)]
+    measured = next((batch for batch in own if batch.has_outcomes and not batch.verdict.broken), None)
+    if measured and measured.verdict.by_outcomes:
+        return measured
+    return next((batch for batch in [latest, *own] if not monitoring.drift(batch).too_small), latest)
+
+
+def _overdue(project: Project, now: datetime) -> int:
+    """Rows that have come before, as from a feed that is stuck, are no new batch."""
+    if not (plan := project.monitoring.plan):
+        return 0
+    came = {
+        entry.body.identity or entry.body.digest: entry.at for entry in reversed(project.monitoring.records)
+    }
+    last = max([project.deployments.line.versions[0].at, *came.values()])
+    return max(0, (now - last).days - plan.days)
+
+
+def _refused(project: Project) -> Taken | None:
+    """The last file of a watched folder, if it was refused and no batch has been loaded since."""
+    name, loads = (
+        project.deployments.line.name,
+        (e.id for e in project.monitoring.records if e.body.cause == "load"),
+    )
+    taken = next(
+        (entry for entry in reversed(project.catalog.all(Taken)) if entry.body.deployment == name), None
+    )
+    return taken.body if taken and taken.body.refusal and taken.id > max(loads, default=0) else None

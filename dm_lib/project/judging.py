@@ -1,0 +1,216 @@
+"""From a batch's stored scores, drift and outcomes to its figures and its verdict."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from msgspec import structs
+
+from dm_lib.core import sql
+from dm_lib.core.db import Db
+from dm_lib.core.table import OUTCOME, ROW, Column, Relation, Table, fold
+from dm_lib.evaluate.policy import Policy
+from dm_lib.evaluate.predictions import (
+    HOLDOUT,
+    VALIDATION,
+    Predictions,
+    as_cases,
+    read_predictions,
+    with_values,
+)
+from dm_lib.learn.split import TRAINING, with_split
+from dm_lib.model.scored import ranked_column, score_columns
+from dm_lib.model.task import Task
+from dm_lib.monitor.performance import Pledge, Worked, foresee, measure_outcomes
+from dm_lib.monitor.shadow import compare
+from dm_lib.monitor.verdict import Verdict, judge
+from dm_lib.project.batches import Batches
+from dm_lib.project.business import Business
+from dm_lib.project.lines import Version
+from dm_lib.project.modeling import Candidate, Modeling
+from dm_lib.store.batches import Shadow
+from dm_lib.store.catalog import Catalog
+from dm_lib.store.records import Batch, Deployment, Opening
+from dm_lib.store.snapshots import Snapshots
+
+
+@dataclass(frozen=True)
+class Judge:
+    catalog: Catalog
+    files: Snapshots
+    business: Business
+    modeling: Modeling
+    batches: Batches
+
+    def settle(self, db: Db, batch: Batch) -> Batch:
+        """The batch with all that follows from its stored files."""
+        if batch.scored and (rows := self.predictions(db, batch)):
+            pledge = self._pledge(self.batches.version(batch))
+            worked = Worked(rows, pledge.policy)
+            delivered = measure_outcomes(worked, pledge)
+            if delivered and batch.followed:
+                delivered = structs.replace(delivered, open_until=batch.followed.open_until)
+                if batch.followed.campaign:
+                    delivered = delivered.untreated(
+                        batch.followed.campaign, _predicts_response(pledge.policy)
+                    )
+            batch = structs.replace(
+                batch,
+                delivered=delivered,
+                estimate=foresee(worked, pledge),
+                promised_profit=pledge.profit(worked.population),
+                shadows=tuple(self._compared(db, batch, worked, each) for each in batch.shadows),
+            )
+        return structs.replace(batch, verdict=self._verdict(batch))
+
+    def predictions(self, db: Db, batch: Batch) -> Predictions:
+        """The eligible rows, weighted as in training. An outcome is NaN if it is unknown or tells nothing."""
+        candidate, rows = self.batches.scorer(batch), self.batches.rows(batch)
+        task, economics = candidate.design.task, self.batches.deployment(batch).policy.economics
+        scores = _scores(db, task, self.batches.scored(batch))
+        outcome = amount = np.full(batch.rows, np.nan)
+        if batch.followed:
+            query = f"SELECT if(contacted, NULL, {OUTCOME}) AS o, amount FROM {self.outcomes(batch)}"
+            outcome, amount = db.arrays(query)
+            outcome = np.where(self._trained_on(db, batch, candidate), np.nan, outcome)
+        weight = numbers(db, rows, candidate.design.settings.weight, 1.0)
+        found = Predictions.of(task, outcome, scores, as_cases(np.nan_to_num(weight)))
+        if economics and task.classes:
+            found = replace(found, value=self._values(db, batch, amount))
+        return found.rows(~np.isnan(task.ranked(scores)) & (weight > 0))
+
+    def outcomes(self, batch: Batch) -> str:
+        """Text that can follow FROM: each row's OUTCOME by the rule for absent keys, `amount` and `contacted`."""
+        assert batch.followed
+        table = self.files.table(batch.followed.table).numbered.sql
+        outcome = "outcome" if batch.followed.absent == "unknown" else "coalesce(outcome, 0)"
+        if batch.followed.absent == "no if contacted":
+            # Where only the yeses of the others are known, counting them would give a rate of 100%.
+            listed = f"{ROW} IN (SELECT {ROW} FROM {self.batches.contacts(batch).sql})"
+            outcome = f"CASE WHEN {listed} THEN {outcome} END"
+        return f"(SELECT {outcome}::DOUBLE AS {OUTCOME}, amount, contacted FROM {table} ORDER BY {ROW})"
+
+    def labelled(self, db: Db, batch: Batch) -> Relation | None:
+        """The rows that a model could learn from, with the target filled in; None if there are none.
+
+        They are eligible, from a sound feed, and have an outcome whose window has closed. Under a campaign with
+        a control group they are those that the scores are about: for a response the contacted, else the rest.
+        """
+        followed, deployment = batch.followed, self.batches.deployment(batch)
+        if not (batch.inputs and batch.scored and followed) or followed.open_until or batch.verdict.broken:
+            return None
+        task, rows = self.batches.scorer(batch).design.task, self.batches.rows(batch)
+        cells = {c: f"r.{sql.name(c.name)}" for c in rows.columns if fold(c.name) != fold(task.target)}
+        classes = ", ".join(map(sql.literal, task.classes))
+        target = Column(task.target, "text" if classes else "number")
+        cells[target] = f"[{classes}][o.{OUTCOME}::INT + 1]" if classes else f"o.{OUTCOME}"
+        economics = deployment.policy.economics
+        if realised := economics and task.classes and economics.realised_column:
+            own = rows.find(realised)
+            given = f"TRY_CAST({cells.pop(own)} AS DOUBLE)" if own else "NULL"
+            cells[Column(realised, "number")] = f"coalesce(o.amount, {given})"
+        wanted = bool(followed.campaign) and _predicts_response(deployment.policy)
+        scores = f"(SELECT {ranked_column(task).sql} AS score FROM {self.batches.scored(batch).sql})"
+        found = f"""(SELECT {", ".join(f"{cell} AS {sql.name(c.name)}" for c, cell in cells.items())}
+            FROM {rows.sql} r POSITIONAL JOIN {self.outcomes(batch)} o POSITIONAL JOIN {scores} s
+            WHERE o.{OUTCOME} NOTNULL AND s.score NOTNULL AND o.contacted = {wanted})"""
+        return Relation(found, tuple(cells)) if db.rows(f"FROM {found} LIMIT 1") else None
+
+    def _verdict(self, batch: Batch) -> Verdict:
+        drift = self.batches.drift(batch)
+        verdict = judge(drift, batch.delivered, batch.unreadable)
+        if not batch.caveat or (verdict.broken and not batch.scored):
+            return verdict
+        if not (batch.scored and drift.rows):
+            return Verdict("fix the feed", batch.caveat)
+        return structs.replace(verdict, sentence=f"{verdict.sentence} {batch.caveat}")
+
+    def _pledge(self, version: Version) -> Pledge:
+        deployment, candidate = version.body, self.modeling.candidate(version.body.model)
+        design, economics, plan = candidate.design, deployment.policy.economics, self.batches.plan
+
+        def read(file: str, folds: str) -> Predictions:
+            found, table = read_predictions(self.files.path(file), design.task, folds), design.table
+            if not (economics and economics.value_column):
+                return found
+            return with_values(
+                found, self.files.table(table), economics.value_in(Relation("", table.columns))
+            )
+
+        validation = read(candidate.result.predictions_file, VALIDATION)
+        opened = (
+            read(entry.body.predictions_file, HOLDOUT)
+            for entry in self.catalog.all(Opening)
+            if entry.body.model == candidate.name and entry.id < (deployment.approval or version.id)
+        )
+        return Pledge(
+            deployment.policy,
+            deployment.promised,
+            validation,
+            next(opened, validation),
+            self.business.brief.all_criteria,
+            plan.shortfall if plan else None,
+        )
+
+    def _values(self, db: Db, batch: Batch, amount: np.ndarray) -> np.ndarray | None:
+        """What a hit in each row is worth, in the unit that the economics multiply it by."""
+        economics, given = self.batches.deployment(batch).policy.economics, not np.isnan(amount).all()
+        assert economics
+        if not economics.value_column:
+            return amount / economics.usual_value if given and economics.usual_value else None
+        value = numbers(db, self.batches.rows(batch), economics.value_column, np.nan)
+        if economics.realised_column:
+            value = np.where(np.isnan(amount), value, amount)
+        if np.isnan(value).all():
+            pledge = self._pledge(self.batches.version(batch))
+            past = pledge.validation.ranking
+            return np.full(batch.rows, pledge.policy.missing_value or past.value[-1] / past.responders)
+        return value
+
+    def _compared(self, db: Db, batch: Batch, champion: Worked, shadow: Shadow) -> Shadow:
+        rival = self.catalog.get(Deployment, shadow.version).body
+        candidate, ours = self.modeling.candidate(rival.model), champion.rows
+        scores = _scores(db, ours.task, self.files.table(shadow.scores))[ours.position]
+        fair = ~np.isnan(ours.task.ranked(scores)) & ~self._trained_on(db, batch, candidate)[ours.position]
+        if not fair.any():
+            return structs.replace(shadow, comparison=None)
+        # Its own cut-off holds only under its own economics, and profits compare only under the same ones.
+        alike = rival.policy.economics == champion.policy.economics
+        policy = rival.policy if alike else structs.replace(champion.policy, fixed_depth=champion.depth)
+        sides = (
+            Worked(ours.rows(fair), champion.policy),
+            Worked(replace(ours, scores=scores).rows(fair), policy),
+        )
+        return structs.replace(shadow, comparison=compare(*sides))
+
+    def _trained_on(self, db: Db, batch: Batch, candidate: Candidate) -> np.ndarray:
+        """Whether each row is among the model's training rows. None is, of a batch that came after the model."""
+        if not batch.first or candidate.run.id < batch.first:
+            return np.zeros(batch.rows, bool)
+        design, rows = candidate.design, self.batches.rows(batch)
+        training = with_split(self.files.table(design.table), self.files.path(design.split_file)).where(
+            TRAINING
+        )
+        names = [name for name in (design.key, *candidate.result.inputs) if name and rows.find(name)]
+        ours, theirs = (
+            f"hash({', '.join(f'{side.column(name).plain_sql}::VARCHAR' for name in names) or 'NULL'})"
+            for side in (rows, training)
+        )
+        query = f"SELECT {ours} IN (SELECT {theirs} FROM {training.sql}) FROM {rows.sql} ORDER BY {ROW}"
+        return db.arrays(query)[0]
+
+
+def numbers(db: Db, rows: Table, name: str | None, otherwise: float) -> np.ndarray:
+    """The named column, with NaN in its gaps; or one number throughout, if the rows do not have it."""
+    if not (column := rows.find(name) if name else None):
+        return np.full(rows.rows, otherwise)
+    return db.arrays(f"SELECT {sql.finite(f'TRY_CAST({column.sql} AS DOUBLE)')} FROM {rows.sql}")[0]
+
+
+def _scores(db: Db, task: Task, table: Table) -> np.ndarray:
+    columns = db.arrays(f"SELECT {', '.join(sql.name(c.name) for c in score_columns(task))} FROM {table.sql}")
+    return np.column_stack(columns) if len(columns) > 1 else columns[0]
+
+
+def _predicts_response(policy: Policy) -> bool:
+    """Whether the scores are about what happens to a row that is acted on, and not to one that is left alone."""
+    return not policy.economics or policy.economics.kind == "response"

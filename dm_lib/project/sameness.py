@@ -1,0 +1,46 @@
+"""Telling whether some rows are a batch that is already on record, and pairing them with its rows."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from dm_lib.core import sql
+from dm_lib.core.db import Db
+from dm_lib.core.table import ROW, Table, fold
+
+_GROWN = 0.9  # of a period's earlier rows that must still be there
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """Rows are alike if they are equal in all but the `later` columns, which come with the outcomes."""
+
+    later: Collection[str]
+
+    def row(self, rows: Table) -> str:
+        """SQL for a row's hash, whatever the order of the columns."""
+        later = set(map(fold, self.later))
+        cells = (sql.name(name) for name in sorted(rows.names, key=fold) if fold(name) not in later)
+        return f"hash({', '.join(cells) or 'NULL'})"
+
+    def digests(self, db: Db, rows: Table) -> tuple[str, str]:
+        """One that is equal for the very same table, and one for like rows in any order.
+
+        A new DuckDB may hash differently, and so record a batch twice.
+        """
+        exact = f"hash({ROW}, {', '.join(map(sql.name, rows.names))})"
+        digest, identity = db.row(f"SELECT sum({exact}), sum({self.row(rows)}) FROM {rows.sql}")
+        return str(digest), str(identity)
+
+    def pairs(self, rows: Table, earlier: Table) -> str:
+        """Text that can follow FROM: each row's place, `now`, and that of the like earlier row, `before`."""
+
+        def numbered(table: Table, place: str) -> str:
+            return f"""(SELECT {ROW} AS {place}, {self.row(table)} AS hashed,
+                        row_number() OVER (PARTITION BY {self.row(table)} ORDER BY {ROW}) AS nth FROM {table.sql})"""
+
+        return f"(FROM {numbered(rows, 'now')} LEFT JOIN {numbered(earlier, 'before')} USING (hashed, nth))"
+
+    def has_grown(self, db: Db, rows: Table, earlier: Table) -> bool:
+        return bool(
+            db.value(f"SELECT count(before) FROM {self.pairs(rows, earlier)}") >= _GROWN * earlier.rows
+        )

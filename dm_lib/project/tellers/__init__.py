@@ -1,0 +1,1 @@
+"""The sentences that the history has for each subject's records."""
