@@ -4,6 +4,7 @@ from typing import Any
 
 from dm_lib.core.db import Db
 from dm_lib.core.table import Relation
+from dm_lib.model.task import Task
 from dm_lib.monitor.delivered import Delivered
 from dm_lib.monitor.drift import Drift
 from dm_lib.monitor.evidence import engine
@@ -11,7 +12,7 @@ from dm_lib.monitor.evidence.page import bare_page, whole_page
 from dm_lib.monitor.evidence.subject import SAMPLE_ROWS, Subject
 from dm_lib.monitor.reference import SCORE_COLUMN, Reference
 
-__all__ = ["SAMPLE_ROWS", "SCORE_COLUMN", "report_html", "snapshot"]
+__all__ = ["SAMPLE_ROWS", "SCORE_COLUMN", "dashboard", "report_html", "snapshot"]
 
 
 def report_html(
@@ -34,3 +35,11 @@ def snapshot(db: Db, subject: Subject) -> Any:
     from dm_lib.monitor.evidence import snapshot
 
     return snapshot.snapshot(db, subject)
+
+
+def dashboard(task: Task) -> str:
+    """The panels for a deployment's snapshots, as JSON."""
+    engine.load()
+    from dm_lib.monitor.evidence.dashboard import dashboard_json
+
+    return dashboard_json(task)

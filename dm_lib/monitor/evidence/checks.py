@@ -14,6 +14,7 @@ from dm_lib.monitor.drift import MATERIAL_PSI, MIN_ROWS, ColumnDrift, Drift, Rat
 from dm_lib.monitor.evidence.methods import METHODS, Method
 from dm_lib.monitor.evidence.subject import Subject
 from dm_lib.monitor.promise import Standing, read
+from dm_lib.monitor.reference import SCORE_COLUMN
 from dm_lib.monitor.verdict import Verdict, broken_columns, judge
 
 Status = Literal["FAIL", "WARNING", "SUCCESS"]
@@ -55,6 +56,12 @@ def figures(subject: Subject) -> list[Figure]:
     found = [*(_verdict(subject.verdict) if subject.verdict else ()), *_schema(subject), *_totals(drift)]
     if delivered and delivered.rows >= MIN_ROWS:
         found += _outcomes(delivered)
+    if joint := drift.joint:
+        note = (
+            joint.sentence or f"No link has changed among {joint.columns} columns that look unchanged alone."
+        )
+        status: Status = "WARNING" if joint.links else "SUCCESS"
+        found.append(Figure("ChangedLinkCount", "Joint drift", len(joint.links), status, note))
     broken = broken_columns(drift)
     for column in listed(drift):
         role = "score" if column is drift.score else "leading" if column in leading else "other"
@@ -112,18 +119,26 @@ def _outcomes(delivered: Delivered) -> Iterator[Figure]:
     }
     status, how = skill[reading.skill]
     note = f"The model {reading.verb} {how} ({reading.figures})."
+    level_status = _fails(reading.level)
+    if delivered.open_until:  # as in the verdict, outcomes neither fault nor clear the model until it closes
+        status = level_status = "WARNING"
+    so_far = "The response window is still open. " * bool(delivered.open_until)
     loss = delivered.amounts.mae if delivered.amounts else delivered.classes and delivered.classes.log_loss
     value, promised = (loss.value, loss.promised) if loss else (delivered.auc, delivered.promised_auc)
     if value is not None:
-        yield Figure("Skill", "Skill against the promise", value, status, note, {"side": "Delivered"})
+        yield Figure(
+            "Skill", "Skill against the promise", value, status, so_far + note, {"side": "Delivered"}
+        )
     yield Figure("Skill", "Promised skill", promised, labels={"side": "Promised"})
     amounts = delivered.amounts
     actual, expected = (
         (amounts.mean, amounts.predicted) if amounts else (delivered.rate, delivered.expected_rate)
     )
+    if not delivered.level_counts:
+        return
     note = f"Its level is off: {reading.level}." if reading.level else "Its level matches the outcomes."
     yield Figure(
-        "Level", "Level against the outcomes", actual, _fails(reading.level), note, {"side": "Actual"}
+        "Level", "Level against the outcomes", actual, level_status, so_far + note, {"side": "Actual"}
     )
     yield Figure("Level", "Expected level", expected, labels={"side": "Expected"})
 
@@ -139,7 +154,7 @@ def _column(subject: Subject, column: ColumnDrift, broken: bool, labels: dict[st
     name = "the model’s score" if is_score and not column.title else f"“{column.label}”"
     method, value = drift_score(column)
     status = "WARNING" if subject.drift.too_small else _fails(column.drifted)
-    note = "The batch is too small to judge." if subject.drift.too_small else _finding(column, is_score)
+    note = "The batch is too small to judge." if subject.drift.too_small else finding(column)
     yield Figure(
         "ValueDrift", f"Value drift for {name}", value, status, note, labels | {"method": method.name}
     )
@@ -152,7 +167,8 @@ def _column(subject: Subject, column: ColumnDrift, broken: bool, labels: dict[st
         yield share("OutListValueCount", "New values", column.unseen, status)
 
 
-def _finding(column: ColumnDrift, is_score: bool) -> str:
+def finding(column: ColumnDrift) -> str:
+    """What the test that decided the column's drift found."""
     method, value = drift_score(column)
     if (tested := column.tested) and method is not OUR_RULE:
         sample = f" It read a sample of {tested.sample:,} values." if tested.sample else ""
@@ -162,4 +178,4 @@ def _finding(column: ColumnDrift, is_score: bool) -> str:
         return f"{psi}: {column.change}."
     if value < MATERIAL_PSI:
         return f"{psi}, under {MATERIAL_PSI}."
-    return f"{psi}, which is within chance{' or not explained by any input' * is_score}."
+    return f"{psi}, which is within chance{' or not explained by any input' * (column.name == SCORE_COLUMN)}."

@@ -20,6 +20,7 @@ from dm_lib.monitor.reference import ColumnReference
 if TYPE_CHECKING:
     import pandas as pd
 
+RULE = "rule"  # stands for our own, where a method is asked for
 MAX_VALUES = 1_000_000
 
 _EAGER = "A p-value flags a harmless change in a large batch, and its threshold is the share of false alarms."
@@ -46,15 +47,17 @@ class Method:
     def rule(self, threshold: float) -> str:
         return f"{self.fires} {number(threshold)}"
 
+    def condition(self, threshold: float) -> str:
+        return f"the {self.title} is {self.rule(threshold)}"
+
     def direction(self, threshold: float) -> str:
-        return (
-            f"Drift is detected when the {self.title} is {self.rule(threshold)}, "
-            f"so a {'higher' if self.is_p_value else 'lower'} threshold alarms more often."
-        )
+        way = "higher" if self.is_p_value else "lower"
+        return f"Drift is detected when {self.condition(threshold)}, so a {way} threshold alarms more often."
 
     def cautions(self, column: ColumnReference) -> list[str]:
         binned = column.numeric and self.suits == "any"
-        return [_EAGER if self.is_p_value else _NOISY, *[_BINNED] * binned, *filter(None, [self.quirk])]
+        kind = _EAGER if self.is_p_value else _NOISY
+        return [kind, *[_BINNED] * binned, *filter(None, [self.quirk]), "Missing values are left out."]
 
     def check(self, threshold: float) -> None:
         highest = min(self.highest, 1 if self.is_p_value else math.inf)
@@ -100,7 +103,7 @@ def method_for(column: ColumnReference, name: str) -> Method:
     if not offered:
         raise UserError(f"“{column.name}” is empty in the reference, so only our rule can test it.")
     if not (method := offered.get(name.strip().lower())):
-        choices = listing(offered, "or", len(offered))
+        choices = listing([RULE, *offered], "or", len(METHODS))
         raise UserError(f"“{name}” is not a test for “{column.name}”. Choose {choices}.")
     return method
 

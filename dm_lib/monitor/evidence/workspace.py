@@ -5,6 +5,8 @@ batch replaces its snapshot, and each file is renamed in from outside, which a r
 """
 
 import json
+import os
+import shlex
 import uuid
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -46,3 +48,9 @@ class Workspace:
         draft.write_bytes(content)
         flush(draft)
         draft.replace(place)
+
+
+def stock_command(folder: Path) -> str:
+    if os.name == "posix":
+        return f"DO_NOT_TRACK=1 evidently ui --workspace {shlex.quote(str(folder))}"
+    return f'set DO_NOT_TRACK=1 && evidently ui --workspace "{folder}"'
