@@ -7,6 +7,7 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from dm_lib.core.errors import UserError
+from dm_lib.project.goals.pursuit import Pursuit
 from dm_lib.project.project import Project
 from dm_lib.project.status import Phase
 from dm_lib.ui import navigation, projects, sharing
@@ -14,14 +15,25 @@ from dm_lib.ui.gate.doors import door_for
 from dm_lib.ui.gate.middleware import Gate
 from dm_lib.ui.messages import guarded
 from pages import business, data, deployment, evaluation, home, modeling, preparation
+from pages.goals import deployment as goal_deployment
+from pages.goals import evaluation as goal_evaluation
+from pages.goals import modeling as goal_modeling
+from pages.goals import preparation as goal_preparation
 
-PHASES: dict[Phase, Callable[[Project], None]] = {
+Page = Callable[[Project], None]
+
+
+def _by_goal(predicting: Page, other: Callable[[Project, Pursuit], None]) -> Page:
+    return lambda project: other(project, goal) if (goal := project.goals.current) else predicting(project)
+
+
+PHASES: dict[Phase, Page] = {
     "business": business.render,
     "data": data.render,
-    "preparation": preparation.render,
-    "modeling": modeling.render,
-    "evaluation": evaluation.render,
-    "deployment": deployment.render,
+    "preparation": _by_goal(preparation.render, goal_preparation.render),
+    "modeling": _by_goal(modeling.render, goal_modeling.render),
+    "evaluation": _by_goal(evaluation.render, goal_evaluation.render),
+    "deployment": _by_goal(deployment.render, goal_deployment.render),
 }
 
 try:

@@ -18,6 +18,7 @@ from dm_lib.report.business import plan_section
 from dm_lib.ui import forms, navigation
 from dm_lib.ui.messages import md, refusals, saved
 from dm_lib.ui.sections import show, show_block
+from pages.goals import choosing
 
 _SHOWN = "brief as shown"
 _TECHNICAL: dict[Kind, Criterion] = {
@@ -30,6 +31,23 @@ _TECHNICAL: dict[Kind, Criterion] = {
 def render(project: Project) -> None:
     # The forms are drawn as the browser last had them, or a save by somebody else would wipe what was typed.
     brief: Brief = st.session_state.setdefault(_SHOWN, project.business.brief)
+    choosing.picker(project)
+    tabs = {"Objectives": _objectives, "Situation": _situation, "Data-mining goal": _goal, "Plan": _plan}
+    if project.goals.current:
+        tabs = {"Objectives": _plain_objectives, "Situation": _situation, "Plan": _plan}
+    else:
+        _stakes(project)
+    # Every tab is drawn each time, so that what is typed in one survives a visit to another.
+    for tab, draw in zip(st.tabs(list(tabs), key=f"business tab {len(tabs)}"), tabs.values(), strict=True):
+        with tab:
+            draw(project, brief)
+    if brief != project.business.brief:
+        del st.session_state[_SHOWN]
+        st.rerun()
+    navigation.onward("data")
+
+
+def _stakes(project: Project) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         with refusals():
             show_block(break_even(project))
@@ -39,15 +57,6 @@ def render(project: Project) -> None:
             project.business.use_template(name)
             del st.session_state[_SHOWN]
             saved()
-    tabs = {"Objectives": _objectives, "Situation": _situation, "Data-mining goal": _goal, "Plan": _plan}
-    # Every tab is drawn each time, so that what is typed in one survives a visit to another.
-    for tab, draw in zip(st.tabs(list(tabs), key="business tab"), tabs.values(), strict=True):
-        with tab:
-            draw(project, brief)
-    if brief != project.business.brief:
-        del st.session_state[_SHOWN]
-        st.rerun()
-    navigation.onward("data")
 
 
 def _save(project: Project, **parts: object) -> None:
@@ -102,6 +111,13 @@ def _objectives(project: Project, brief: Brief) -> None:
     _criteria(project, brief, "criteria", Criterion(depth=0.1))
 
 
+def _plain_objectives(project: Project, brief: Brief) -> None:
+    """For a goal that picks nobody to contact, and so has no economics."""
+    _save(project, objectives=forms.form("objectives", brief.objectives, "Save the objective"))
+    st.subheader("Success criteria", anchor=False)
+    choosing.criteria(project.goals.of(project.goals.key))
+
+
 def _criteria(project: Project, brief: Brief, part: str, start: Criterion) -> None:
     criteria: tuple[Criterion, ...] = getattr(brief, part)
     st.caption("The Evaluation page tests each of these.")
@@ -113,8 +129,9 @@ def _criteria(project: Project, brief: Brief, part: str, start: Criterion) -> No
 
 
 def _situation(project: Project, brief: Brief) -> None:
-    with refusals():
-        show(cost_benefit(project), titled=True)
+    if not project.goals.current:
+        with refusals():
+            show(cost_benefit(project), titled=True)
     st.subheader("Resources, constraints and assumptions", anchor=False)
     _save(project, situation=forms.form("situation", brief.situation))
     st.subheader("Risks", anchor=False)

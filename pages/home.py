@@ -3,6 +3,7 @@
 import streamlit as st
 
 from dm_lib.monitor.verdict import Verdict
+from dm_lib.project.goals import sections as goal_sections
 from dm_lib.project.phases.privacy import private_columns, unquoted_verdict
 from dm_lib.project.project import Project, aggregating
 from dm_lib.project.sections.evaluation import doubts, recommendation
@@ -48,23 +49,21 @@ def _welcome() -> None:
         )
         projects.demo_button("primary")
     with own, st.card("Start your own", icon=":material/add:", height="stretch"):
-        st.markdown("All you need is a file with a row for each customer and a column to predict.")
+        st.markdown(
+            "All you need is a file. Predict one of its columns, or find segments, rules, anomalies, "
+            "dependencies or a forecast."
+        )
         projects.new_project_form("home")
 
 
 def _overview(project: Project) -> None:
     if objective := project.business.brief.objectives.objective:
         st.markdown(md(objective))
-    if selected := project.modeling.selected:
-        with refusals():
-            show_block(recommendation(project, selected).blocks[0])
-            if project.actor.may_edit:
-                cautions(project, selected)
-            else:
-                show(Section("", doubts(project, selected)))
-    if batch := project.monitoring.latest:
-        verdict = batch.verdict if project.actor.may_edit else _unquoted(project, batch.verdict)
-        show_block(Answer(f"Latest batch, “{batch.name}”: {verdict.sentence}", TONES[verdict.level]))
+    if pursuit := project.goals.current:
+        st.caption(md(f"The goal: {pursuit.goal.title}. {pursuit.goal.question}"))
+        show(Section("", goal_sections.overview(project, pursuit)))
+    else:
+        _prediction(project)
     for status in project.jobs.running():
         st.caption(f"{status.title} is under way.")
 
@@ -82,12 +81,26 @@ def _overview(project: Project) -> None:
             summary.markdown(f"{_BADGES[standing.state]} {md(standing.summary)}")
 
 
+def _prediction(project: Project) -> None:
+    if selected := project.modeling.selected:
+        with refusals():
+            show_block(recommendation(project, selected).blocks[0])
+            if project.actor.may_edit:
+                cautions(project, selected)
+            else:
+                show(Section("", doubts(project, selected)))
+    if batch := project.monitoring.latest:
+        verdict = batch.verdict if project.actor.may_edit else _unquoted(project, batch.verdict)
+        show_block(Answer(f"Latest batch, “{batch.name}”: {verdict.sentence}", TONES[verdict.level]))
+
+
 def _advice(project: Project, upcoming: Standing | None) -> None:
     page, text = "deployment", "Score each new batch as it arrives, and watch for drift."
     if upcoming and upcoming.state == "stopped":
         page, text = "evaluation", "None, unless an analyst records a new decision under Process review."
     elif not project.actor.may_edit:
-        page, text = "evaluation", "Read the recommendation, then comment on it or sign it off."
+        what = "assessment" if project.goals.current else "recommendation"
+        page, text = "evaluation", f"Read the {what}, then comment on it or sign it off."
     elif upcoming:
         page, text = upcoming.phase, upcoming.summary
     st.markdown(f"**Next step.** {md(text)}")

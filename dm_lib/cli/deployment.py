@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from dm_lib.cli import goals
 from dm_lib.cli.terminal import (
     deployment_option,
     emit,
+    goal_option,
     json_option,
     project_option,
     reading_options,
@@ -82,6 +84,7 @@ def resolved(project: "Project", delivery: "Delivery") -> "Delivery":
 @delivery_options
 @project_option
 @deployment_option
+@goal_option
 @click.option("--model", metavar="M", help="Default: the deployed model, or else the selected one.")
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="Its suffix sets the format.")
 @click.option(
@@ -96,6 +99,7 @@ def score(
     delivery: "Delivery",
     project: str,
     deployment: str | None,
+    goal: str | None,
     model: str | None,
     out: Path,
     extras: tuple["Extra", ...],
@@ -107,6 +111,10 @@ def score(
     from dm_lib.project.project import Project
 
     opened = Project.open(project, deployment=deployment)
+    if pursuit := opened.goals.serving(goal, model, predicting=bool(deployment)):
+        goals.refuse_options({"--add": extras, "--deployment": deployment}, pursuit)
+        goals.score(pursuit, model, resolved(opened, delivery), out, as_json)
+        return
     candidate = opened.modeling.candidate(model) if model else opened.deployments.scorer
     scored = opened.scoring.score_file(candidate, resolved(opened, delivery), out, show_progress, extras)
     for remark in scored.remarks:

@@ -4,7 +4,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from dm_lib.cli.terminal import deployment_option, emit, json_option, project_option, show_progress
+from dm_lib.cli import goals
+from dm_lib.cli.terminal import (
+    deployment_option,
+    emit,
+    goal_option,
+    json_option,
+    project_option,
+    show_progress,
+)
 
 if TYPE_CHECKING:
     from dm_lib.project.lines import Version
@@ -16,12 +24,19 @@ reason_option = click.option("--reason", default="", help="Why, for the history.
 @click.command()
 @project_option
 @deployment_option
+@goal_option
 @click.option("--model", metavar="M", help="Such as boosting-1. Default: the selected model.")
 @click.option("--challenger", is_flag=True, help="Add it beside the champion, which stays live.")
 @json_option
-def deploy(project: str, deployment: str | None, model: str | None, challenger: bool, as_json: bool) -> None:
+def deploy(
+    project: str, deployment: str | None, goal: str | None, model: str | None, challenger: bool, as_json: bool
+) -> None:
     """Make a model the live one, with today’s cut-off. A new name starts a new deployment."""
     opened = _open(project, deployment)
+    if pursuit := opened.goals.meant(goal, model):
+        goals.refuse_options({"--challenger": challenger, "--deployment": deployment}, pursuit)
+        goals.deploy(pursuit, model, as_json)
+        return
     candidate = opened.modeling.candidate(model) if model else opened.modeling.require_selected()
     _report(opened, opened.deployments.deploy(candidate, show_progress, challenger), "Deployed", as_json)
 

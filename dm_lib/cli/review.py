@@ -8,9 +8,13 @@ from typing import TYPE_CHECKING
 
 import click
 
+from dm_lib.cli import goals
 from dm_lib.cli.terminal import emit, json_option, project_option, say
+from dm_lib.core.errors import UserError
 
 if TYPE_CHECKING:
+    from dm_lib.project.goals.models import Fitted
+    from dm_lib.project.goals.pursuit import Pursuit
     from dm_lib.project.modeling import Candidate
     from dm_lib.project.project import Project
     from dm_lib.store.reviews import Step
@@ -36,7 +40,10 @@ def show(project: str, model: str | None, as_json: bool) -> None:
     from dm_lib.project.sections.review import process
     from dm_lib.report.text import as_text
 
-    opened, candidate = _open(project, model)
+    if mined := _mined(opened := _open(project), model):
+        goals.review(opened, *mined, as_json)
+        return
+    candidate = _candidate(opened, model)
     _report(opened, candidate, as_json, "\n\n".join(map(as_text, process(opened, candidate))))
 
 
@@ -45,7 +52,12 @@ def show(project: str, model: str | None, as_json: bool) -> None:
 @model_options
 def comment(text: str, project: str, model: str | None, as_json: bool) -> None:
     """Leave a comment on a model."""
-    opened, candidate = _open(project, model)
+    if mined := _mined(opened := _open(project), model):
+        pursuit, fitted = mined
+        pursuit.release.comment(fitted, text)
+        goals.review(opened, *mined, as_json, f"Commented on {fitted.name}.")
+        return
+    candidate = _candidate(opened, model)
     opened.review.comment(candidate, text)
     _report(opened, candidate, as_json, f"Commented on {candidate.name}.")
 
@@ -56,7 +68,7 @@ def comment(text: str, project: str, model: str | None, as_json: bool) -> None:
 @model_options
 def approve(reason: str, yes: bool, project: str, model: str | None, as_json: bool) -> None:
     """Approve a model with its data, recipe, cut-off and economics."""
-    _sign(*_open(project, model), True, reason, yes, as_json)
+    _sign(_open(project), model, True, reason, yes, as_json)
 
 
 @review.command()
@@ -65,7 +77,7 @@ def approve(reason: str, yes: bool, project: str, model: str | None, as_json: bo
 @model_options
 def reject(reason: str, yes: bool, project: str, model: str | None, as_json: bool) -> None:
     """Reject a model, giving the reason."""
-    _sign(*_open(project, model), False, reason, yes, as_json)
+    _sign(_open(project), model, False, reason, yes, as_json)
 
 
 @review.command()
@@ -76,7 +88,11 @@ def decide(step: Step, reason: str, project: str, model: str | None, as_json: bo
     """Record the decision: deploy, stop, or the phase to go back to."""
     from dm_lib.report.review import STEPS
 
-    opened, candidate = _open(project, model)
+    if _mined(opened := _open(project), model):
+        raise UserError(
+            "Only prediction has a process review. Use “dm review approve” or “dm review reject”."
+        )
+    candidate = _candidate(opened, model)
     opened.review.decide(candidate, step, reason)
     _report(opened, candidate, as_json, f"Recorded the decision to {STEPS[step]}.")
 
@@ -87,9 +103,7 @@ def decide(step: Step, reason: str, project: str, model: str | None, as_json: bo
 @json_option
 def require(off: bool, project: str, as_json: bool) -> None:
     """Require approval before deployment."""
-    from dm_lib.project.project import Project
-
-    Project.open(project).signoffs.require(not off)
+    _open(project).signoffs.require(not off)
     emit(as_json, {"required": not off}, f"Deployment {'needs no' if off else 'now needs'} approval.")
 
 
@@ -99,33 +113,50 @@ def require(off: bool, project: str, as_json: bool) -> None:
 def history(project: str, as_json: bool) -> None:
     """Print who did what, oldest first."""
     from dm_lib.project.history import events
-    from dm_lib.project.project import Project
     from dm_lib.report.cells import printable
     from dm_lib.report.review import when
 
-    past = events(Project.open(project))
+    past = events(_open(project))
     document = {"events": [asdict(event) | {"at": event.at.isoformat()} for event in past]}
     lines = [printable(f"{when(event.at)}  {event.author} {event.text}") for event in past]
     emit(as_json, document, "\n".join(lines) or "Nothing has been done yet.")
 
 
-def _open(project: str, model: str | None) -> tuple[Project, Candidate]:
+def _open(project: str) -> Project:
     from dm_lib.project.project import Project
 
-    opened = Project.open(project)
-    return opened, opened.modeling.candidate(model) if model else opened.modeling.require_selected()
+    return Project.open(project)
 
 
-def _sign(
-    project: Project, candidate: Candidate, approved: bool, reason: str, yes: bool, as_json: bool
-) -> None:
+def _candidate(project: Project, model: str | None) -> Candidate:
+    return project.modeling.candidate(model) if model else project.modeling.require_selected()
+
+
+def _mined(project: Project, model: str | None) -> tuple[Pursuit, Fitted] | None:
+    """The model that is meant, if it is not a predictive one."""
+    pursuit = project.goals.meant(model=model)
+    return (pursuit, pursuit.models.require(model)) if pursuit else None
+
+
+def _confirm(case: str, name: str, approved: bool) -> None:
+    say(case)
+    click.confirm(f"\n{'Approve' if approved else 'Reject'} {name}?", abort=True, err=True)
+
+
+def _sign(project: Project, model: str | None, approved: bool, reason: str, yes: bool, as_json: bool) -> None:
     from dm_lib.project.sections.review import case_section
     from dm_lib.report.text import as_text
 
-    case = project.signoffs.case(candidate)
+    if mined := _mined(project, model):
+        pursuit, fitted = mined
+        if not yes:
+            _confirm(goals.case(project, *mined), fitted.name, approved)
+        pursuit.release.sign(fitted, approved, reason)
+        goals.review(project, *mined, as_json, pursuit.release.approval(fitted).sentence)
+        return
+    case = project.signoffs.case(candidate := _candidate(project, model))
     if not yes:
-        say(as_text(case_section(project, case)))
-        click.confirm(f"\n{'Approve' if approved else 'Reject'} {candidate.name}?", abort=True, err=True)
+        _confirm(as_text(case_section(project, case)), candidate.name, approved)
     project.signoffs.sign(case, approved, reason)
     _report(project, candidate, as_json, project.signoffs.approval(candidate).sentence)
 

@@ -7,13 +7,38 @@ from pathlib import Path
 
 import click
 
+from dm_lib.core.errors import UserError
 from dm_lib.core.table import SQL_TYPES
+from dm_lib.project.goals.registry import KEYS, PREDICT
 
 NEEDS_ACTION = 3
 
+_PREDICTING = ("campaign", "evaluate", "export", "recipe", "registry", "serve", "spark")
+
+
+def _project(context: click.Context, option: click.Parameter, name: str) -> str:
+    """Refuse a command that needs a target, in a project that has only ever pursued other goals."""
+    command = context.find_root().invoked_subcommand
+    if command in _PREDICTING and not context.resilient_parsing:
+        from dm_lib.project.project import Project, is_project, locate
+
+        project = Project(locate(name)) if is_project(locate(name)) else None
+        if project and project.goals.key != PREDICT and not project.data.design:
+            raise UserError(
+                f"“dm {command}” is for predictive models, and this project’s goal is “{project.goals.key}”. "
+                "Use “dm score” to apply its model, or “dm train” to predict."
+            )
+    return name
+
+
 project_option = click.option(
-    "--project", required=True, metavar="P", help="A project’s path, or its name under DM_HOME."
+    "--project",
+    required=True,
+    metavar="P",
+    callback=_project,
+    help="A project’s path, or its name under DM_HOME.",
 )
+goal_option = click.option("--goal", type=click.Choice([PREDICT, *KEYS]), help="Default: the project’s goal.")
 deployment_option = click.option("--deployment", metavar="NAME", help="Default: the first that was made.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 source_option = click.option(
@@ -45,6 +70,7 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--skip-malformed", is_flag=True, help="Set aside rows with the wrong number of fields."
         ),
+        click.option("--baskets", is_flag=True, help="Read one basket a line, as columns basket and item."),
         click.option(
             "--type", "types", multiple=True, metavar="COLUMN=TYPE", callback=_types, help="Set a type."
         ),

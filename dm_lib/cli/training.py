@@ -22,6 +22,7 @@ from dm_lib.model.task import Task
 from dm_lib.prepare.recipe_file import RecipeFile
 from dm_lib.project.data import Choice
 from dm_lib.project.exchange import build_tables
+from dm_lib.project.goals.registry import PREDICT
 from dm_lib.project.modeling import Candidate
 from dm_lib.project.project import Project
 from dm_lib.project.sections.modeling import leaderboard, training_notes
@@ -76,6 +77,7 @@ class Request:
         design = project.data.choose_target(
             self._choice(project, recipe, target, settings), part(show_progress, 0.15, 0.2)
         )
+        project.goals.choose(PREDICT)
         project.preparation.adopt(self.exclude, self.keep, recipe if self.recipe_path else None)
         self._state(project, stated, design.body.task)
         budget = self.seconds or (None if learners else usual_seconds(design.body.counts.training))

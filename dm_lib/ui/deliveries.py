@@ -1,7 +1,6 @@
 """Choosing new rows for a model: a file, one of the project's tables, or a database."""
 
 from datetime import date
-from functools import partial
 from pathlib import Path
 
 import streamlit as st
@@ -9,7 +8,8 @@ from msgspec.structs import replace
 from streamlit.delta_generator import DeltaGenerator
 
 from dm_lib.core.words import listing
-from dm_lib.ingest.read import preview_file
+from dm_lib.ingest.options import ReadOptions
+from dm_lib.ingest.read import Imported, preview_file
 from dm_lib.prepare.replay import regroups
 from dm_lib.project.intake import Delivery, Schema
 from dm_lib.project.modeling import Candidate
@@ -23,13 +23,25 @@ _LATEST = "The project’s latest tables"
 
 
 def chooser(project: Project, candidate: Candidate, key: str) -> tuple[Delivery | None, DeltaGenerator]:
+    """`rows_chooser` for a predictive model."""
+    return rows_chooser(project, project.scoring.schema(candidate), key)
+
+
+def rows_chooser(
+    project: Project, schema: Schema, key: str, latest: bool = False
+) -> tuple[Delivery | None, DeltaGenerator]:
     """The rows once they are chosen, and a place for the buttons that act on them, above any preview.
 
-    Call `transfers.clear(key)` when they have been used.
+    With `latest`, the project's own tables are offered even if no table step regroups them. Call
+    `transfers.clear(key)` when the rows have been used.
     """
-    schema = project.scoring.schema(candidate)
     root = schema.lineage.root.name
-    origins = ["A file", "A table of the project", "A database", *[_LATEST] * regroups(schema.plan)]
+    origins = [
+        "A file",
+        "A table of the project",
+        "A database",
+        *[_LATEST] * (latest or regroups(schema.plan)),
+    ]
     origin = st.segmented_control("Rows from", origins, default="A file", required=True, key=f"{key} origin")
     as_of = _cut_off(schema, key)
     if others := [name for name in schema.sources if name != root]:
@@ -54,11 +66,19 @@ def chooser(project: Project, candidate: Candidate, key: str) -> tuple[Delivery 
         elif path := transfers.file_chooser(project, key, md(f"A file with {needs}")):
             delivery = Delivery(str(path), as_of=as_of)
     if delivery and delivery.path:
-        path = Path(delivery.path)
-        delivery = replace(
-            delivery, options=previewed(transfers.identity(path), partial(preview_file, path))[0]
-        )
+        delivery = replace(delivery, options=_previewed(Path(delivery.path), schema))
     return delivery, actions
+
+
+def _previewed(path: Path, schema: Schema) -> ReadOptions:
+    """If training had one basket a line, so should this file, and its preview must know."""
+    report = schema.imported[schema.lineage.root.name].report
+    expected = report.columns if report.options.baskets else ()
+
+    def read(folder: Path, options: ReadOptions) -> Imported:
+        return preview_file(path, folder, replace(options, expected=expected))
+
+    return previewed(f"{transfers.identity(path)} {bool(expected)}", read)[0]
 
 
 def _cut_off(schema: Schema, key: str) -> date | None:

@@ -20,6 +20,7 @@ from dm_lib.ui.messages import md
 from dm_lib.ui.sections import show, show_block, show_rows
 
 _SHOWN_ROWS = 50
+_GUESSED = ReadOptions()
 _CHOICES: dict[str, tuple[str, dict[str, str]]] = {
     "separator": (
         "Separator",
@@ -35,10 +36,12 @@ _CHOICES: dict[str, tuple[str, dict[str, str]]] = {
 }
 
 
-def previewed(identity: str, read: Callable[[Path, ReadOptions], Imported]) -> tuple[ReadOptions, bool]:
+def previewed(
+    identity: str, read: Callable[[Path, ReadOptions], Imported], start: ReadOptions = _GUESSED
+) -> tuple[ReadOptions, bool]:
     """Draw the preview, and give the user's options and whether the source can be read with them."""
-    key = f"options {identity}"
-    options: ReadOptions = st.session_state.get(key, ReadOptions())
+    key = f"options {identity} {start}"
+    options: ReadOptions = st.session_state.get(key, start)
     report = None
     try:
         report, rows = _read(identity, repr(options), lambda folder: read(folder, options))
@@ -47,15 +50,15 @@ def previewed(identity: str, read: Callable[[Path, ReadOptions], Imported]) -> t
     else:
         show(collection_section(report))
 
-    unsure = not report or options != ReadOptions() or bool(report.findings)
+    unsure = not report or options != _GUESSED or bool(report.findings)
     changed = options
     if report and len(report.sheets) > 1:
         sheets = list(report.sheets)
         sheet = st.selectbox("Sheet", sheets, sheets.index(report.options.sheet or sheets[0]), width=360)
-        changed = options if sheet == report.options.sheet else ReadOptions(sheet=sheet)
+        changed = options if sheet == report.options.sheet else replace(start, sheet=sheet)
     if changed == options:
         with st.expander("Overrule a guess", expanded=unsure):
-            changed = _overrides(f"{key} {options.sheet}", options, report)
+            changed = _overrides(f"{key} {options.sheet}", options, report, start)
     if changed != options:
         st.session_state[key] = changed
         st.rerun()
@@ -74,7 +77,9 @@ def _read(
         return imported.report, db.arrow(f"FROM {imported.table.sql} LIMIT {_SHOWN_ROWS}")
 
 
-def _overrides(key: str, options: ReadOptions, report: CollectionReport | None) -> ReadOptions:
+def _overrides(
+    key: str, options: ReadOptions, report: CollectionReport | None, start: ReadOptions
+) -> ReadOptions:
     """Each empty field shows what was guessed."""
     guessed = report.options if report else ReadOptions()
     typed: dict[str, Any] = {}
@@ -103,6 +108,10 @@ def _overrides(key: str, options: ReadOptions, report: CollectionReport | None) 
         "Keep closing rows that look like a total or a note", key=f"{key} keep"
     )
     typed["skip_malformed"] = st.checkbox("Set aside rows with the wrong number of fields", key=f"{key} skip")
+    help = (
+        "Each line lists the items of one basket. It becomes a table with a row for each item in each basket."
+    )
+    typed["baskets"] = st.checkbox("One basket a line", start.baskets, f"{key} baskets", help)
     return replace(options, types=_types(key, options, report), **typed)
 
 

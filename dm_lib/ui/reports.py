@@ -19,29 +19,36 @@ _READABLE = (".pdf", ".pptx", ".html")
 
 
 def downloads(project: Project) -> None:
-    summary, full, tables = st.columns(3, border=True)
+    predicting = not project.goals.current
+    summary, full, *more = st.columns(2 + predicting, border=True)
     with summary:
+        what = "decision" if predicting else "result"
         _heading(
-            "One-page summary", "The decision, its figures and the success criteria, for whoever decides."
+            "One-page summary", f"The {what}, its figures and the success criteria, for whoever decides."
         )
         _buttons(project, "summary", chapters.summary, _READABLE)
     with full:
         _heading("Full report", "A section for each CRISP-DM task. What is not done yet is shown as missing.")
         _buttons(project, "report", chapters.full_report, _READABLE)
-    with tables:
-        _heading(
-            "Lift and profit tables",
-            "The selected model’s figures, as numbers, for anyone who wants to calculate with them.",
-        )
-        if project.modeling.selected:
-            _buttons(project, "tables", chapters.tables, (".xlsx",))
-        else:
-            st.markdown("Train a model first.")
+    for column in more:
+        with column:
+            _tables(project)
     st.caption(
         "Each file describes the selected model, takes a few seconds to make, and holds no customer rows or keys."
     )
     for obstacle in filter(None, (each.obstacle for each in FORMATS.values())):
         st.caption(md(obstacle))
+
+
+def _tables(project: Project) -> None:
+    _heading(
+        "Lift and profit tables",
+        "The selected model’s figures, as numbers, for anyone who wants to calculate with them.",
+    )
+    if project.modeling.selected:
+        _buttons(project, "tables", chapters.tables, (".xlsx",))
+    else:
+        st.markdown("Train a model first.")
 
 
 def _heading(title: str, purpose: str) -> None:

@@ -6,6 +6,7 @@ import streamlit as st
 
 from dm_lib.profile.notes import ColumnNote, noted
 from dm_lib.profile.summary import ColumnProfile, Kind, Profile
+from dm_lib.project.phases.data import roles
 from dm_lib.project.project import Project
 from dm_lib.project.work import Describe
 from dm_lib.report.describe import column_section, describe_section
@@ -26,7 +27,7 @@ def render(project: Project, table: str) -> None:
     if not (profile := stored_profile(project, table)):
         return
     notes = project.tables.annotations(table).by_column
-    show(describe_section(profile, notes.values(), project.preparation.roles(table)))
+    show(describe_section(profile, notes.values(), roles(project, table)))
 
     st.subheader("One column", anchor=False)
     first = next((n for n, column in enumerate(profile.columns) if not column.dull), 0)

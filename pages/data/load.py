@@ -9,6 +9,7 @@ import streamlit as st
 from dm_lib.core.errors import UserError
 from dm_lib.ingest.options import ReadOptions
 from dm_lib.ingest.read import Imported, preview_file
+from dm_lib.project.goals.reading import options_for
 from dm_lib.project.project import Project
 from dm_lib.project.tables import table_name
 from dm_lib.project.work import ImportDatabase, ImportFile
@@ -35,10 +36,16 @@ def _from_file(project: Project) -> bool:
     path = transfers.file_chooser(project, "import", "CSV, Excel, Parquet, JSON, SAS, SPSS or Stata")
     if path:
         identity = transfers.identity(path)
-        if decided := _decide(project, identity, table_name(path), partial(preview_file, path)):
+        start = _starting_options(project.goals.key, identity, path)
+        if decided := _decide(project, identity, table_name(path), partial(preview_file, path), start):
             transfers.clear("import")
             jobs.start(project, ImportFile(str(path), *decided))
     return path is not None
+
+
+@st.cache_resource(max_entries=8, show_spinner=False)
+def _starting_options(goal: str, identity: str, _path: Path) -> ReadOptions:
+    return options_for(goal, _path, ReadOptions())
 
 
 def _from_database(project: Project) -> bool:
@@ -50,7 +57,7 @@ def _from_database(project: Project) -> bool:
         return asked.read(url, folder, options, limit=_PREVIEW_ROWS)
 
     suggested = table_name(Path(f"{asked.table or 'query'}._"))
-    if decided := _decide(project, str(hash(asked)), suggested, read):
+    if decided := _decide(project, str(hash(asked)), suggested, read, ReadOptions()):
         name, options = decided
         jobs.start(
             project, ImportDatabase(asked.address, name, asked.table, asked.sql, asked.password, options)
@@ -59,11 +66,15 @@ def _from_database(project: Project) -> bool:
 
 
 def _decide(
-    project: Project, identity: str, suggested: str, read: Callable[[Path, ReadOptions], Imported]
+    project: Project,
+    identity: str,
+    suggested: str,
+    read: Callable[[Path, ReadOptions], Imported],
+    start: ReadOptions,
 ) -> tuple[str, ReadOptions] | None:
     """Show the preview under the Import button. Gives the table's name and the options once that is clicked."""
     bar = st.container(horizontal=True, vertical_alignment="bottom")
-    options, readable = previewed(identity, read)
+    options, readable = previewed(identity, read, start)
     name = bar.text_input("Table name", suggested, key=f"name {identity}", width=360).strip()
     clicked = bar.button("Import", type="primary", disabled=not readable)
     if name.lower() in map(str.lower, project.tables.sources):

@@ -27,7 +27,11 @@ def render(project: Project, table: str) -> None:
         label_visibility="collapsed",
     )
     show(quality_section(finding for finding in findings if aspect in (None, finding.aspect)))
-    if project.data.design_of(table):
+    if project.goals.current:
+        st.caption(
+            "To act on a finding, leave the column out of the set-up, or filter the rows in Preparation."
+        )
+    elif project.data.design_of(table):
         remedies(project, expanded=True)
     else:
         st.caption("Once this table has the target, one click turns a finding into a step of the recipe.")

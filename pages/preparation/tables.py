@@ -128,6 +128,10 @@ def _hints(dataset: Dataset, n: int, tables: list[str], columns: Sequence[Column
 def _use(project: Project, name: str) -> None:
     """The way on to modeling with this table."""
     design, source = project.data.design, project.tables.source(name)
+    if pursuit := project.goals.current:
+        if not ((setup := pursuit.setups.current) and setup.table == name):
+            navigation.link("data", "When it is ready, set the goal up on it")
+        return
     if design and design.body.source == source.id:
         return
     choice = Choice.behind(design.body) if design else None

@@ -6,7 +6,7 @@ from typing import Any
 from dm_lib.core import sql
 from dm_lib.core.db import Db, connect
 from dm_lib.core.progress import Progress, part, silent
-from dm_lib.core.table import ROW, Table, fold
+from dm_lib.core.table import Table, fold
 from dm_lib.core.words import listing
 from dm_lib.monitor.drift import Drift, worst_first
 from dm_lib.monitor.verdict import Verdict, judge
@@ -48,6 +48,12 @@ class Batches:
         loads = {entry.id: entry for entry in self.all}
         loads |= {e.id: loads[e.body.batch] for e in self._catalog.all(GoalRepeat) if e.body.batch in loads}
         return loads[max(loads)] if loads else None
+
+    @property
+    def speaker(self) -> GoalBatch | None:
+        """The batch whose verdict stands: the last loaded, unless that was too small to say anything."""
+        loaded = [entry.body for entry in (*self.all, self.latest) if entry][::-1]
+        return next(filter(self._tells, loaded), loaded[0]) if loaded else None
 
     def figures(self, batch: GoalBatch) -> Any:
         """In the goal's own form, or None."""
@@ -101,15 +107,19 @@ class Batches:
             remarks=intake.remarks,
         )
 
+    def _tells(self, batch: GoalBatch) -> bool:
+        drift = self.drift(batch)
+        return batch.verdict.needs_action or not (drift and drift.too_small)
+
     def _recorded(self, digest: str) -> Entry[GoalBatch] | None:
         return next((entry for entry in self.all if entry.body.digest == digest), None)
 
 
 def _digest(db: Db, rows: Table) -> str:
-    """Equal for equal rows in the same order, whatever the order of the columns."""
+    """Equal for equal rows whatever their order and that of the columns."""
     names = sorted(rows.names, key=fold)
     cells = [*map(sql.name, names), sql.literal(fold(",".join(names)))]
-    return str(db.value(f"SELECT sum(hash({ROW}, {', '.join(cells)})) FROM {rows.sql}"))
+    return str(db.value(f"SELECT sum(hash({', '.join(cells)})) FROM {rows.sql}"))
 
 
 def _graver(own: Verdict, inputs: Verdict, drift: Drift) -> Verdict:

@@ -1,12 +1,19 @@
 """The goals other than prediction. Each is loaded when it is first wanted."""
 
+from __future__ import annotations
+
 from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 from dm_lib.core.errors import unknown
-from dm_lib.project.goals.goal import AnyGoal
+
+if TYPE_CHECKING:
+    from dm_lib.project.goals.goal import AnyGoal
 
 PREDICT = "predict"
-KEYS = ("segments", "rules", "anomalies", "dependencies", "forecasts")
+_ALL = ("segments", "rules", "anomalies", "dependencies", "forecasts")
+KEYS = tuple(key for key in _ALL if find_spec(f"{__package__}.{key}"))
 POOLING = ("rules", "forecasts")
 """The goals that pool new rows into baskets or periods, and so owe no row an answer of its own."""
 

@@ -6,11 +6,11 @@ from msgspec.structs import replace
 
 from dm_lib.core.table import unique_names
 from dm_lib.monitor.drift import shortened
-from dm_lib.project.goals import blocks
+from dm_lib.project.goals import blocks, watching
 from dm_lib.project.goals.models import Fitted
 from dm_lib.project.goals.pursuit import Pursuit
-from dm_lib.project.phases.privacy import unquoted_verdict
-from dm_lib.project.project import Project
+from dm_lib.project.phases.privacy import private_columns, unquoted_verdict
+from dm_lib.project.project import Project, aggregating
 from dm_lib.project.signoff import State
 from dm_lib.report.monitoring import TONES, batch_section
 from dm_lib.report.review import when
@@ -81,6 +81,27 @@ def live(pursuit: Pursuit) -> Text:
     if not (deployment := pursuit.release.deployment):
         return Text("No model is deployed yet. Deploy one on the Deployment page.")
     return Text(f"{pursuit.release.require_live().heading} has been live since {when(deployment.at)}.")
+
+
+def health(project: Project, pursuit: Pursuit) -> Answer:
+    """Of the live model. A reviewer's verdict quotes no value that could identify somebody."""
+    found = watching.health(project, pursuit)
+    if not (verdict := found.verdict):
+        text = f"The model is live, and no batch has been checked yet. {found.lateness}"
+        return Answer(text.strip(), "bad" if found.overdue else "neutral")
+    if not project.actor.may_edit:
+        verdict = unquoted_verdict(
+            verdict, aggregating(private_columns)(project, pursuit.release.require_live().setup.table)
+        )
+    text = f"{verdict.level.capitalize()}, as “{found.batch}” shows. {verdict.sentence} {found.lateness}"
+    return Answer(text.strip(), "bad" if found.overdue else TONES[verdict.level])
+
+
+def overview(project: Project, pursuit: Pursuit) -> list[Block]:
+    """For Home: what the selected model found, and how the live one is doing."""
+    model = pursuit.models.selected
+    found = [result(pursuit, model), *cautions(pursuit, model)] if model else []
+    return [*found, health(project, pursuit)] if pursuit.batches.latest else found
 
 
 def batch(pursuit: Pursuit, checked: GoalBatch) -> Section:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from dm_lib.core.words import count
 from dm_lib.project.goals.pursuit import Pursuit
+from dm_lib.project.goals.watching import health
 from dm_lib.project.project import Project
 
 if TYPE_CHECKING:
@@ -82,8 +83,11 @@ def _evaluation(project: Project, pursuit: Pursuit) -> Found:
 def _deployment(project: Project, pursuit: Pursuit) -> Found:
     if not (live := pursuit.release.live):
         return "to do", "Deploy the model, then check a new batch."
-    if (latest := pursuit.batches.latest) and latest.body.verdict.needs_action:
-        return "alarm", f"{latest.body.verdict.level.capitalize()}, as the latest batch shows."
+    found = health(project, pursuit)
+    if found.verdict and found.verdict.needs_action:
+        return "alarm", f"{found.verdict.level.capitalize()}, as “{found.batch}” shows."
+    if found.overdue:
+        return "alarm", found.lateness
     if live != pursuit.models.selected:
         return "stale", f"{live.heading} is live, but another is selected."
     if stale := pursuit.models.stale(live):

@@ -1,0 +1,112 @@
+"""Deployment for a goal: the live model, its health, new rows and their batches."""
+
+from functools import partial
+from pathlib import Path
+
+import streamlit as st
+
+from dm_lib.monitor.drift import worst_first
+from dm_lib.project.goals import sections
+from dm_lib.project.goals.models import Fitted
+from dm_lib.project.goals.pursuit import Pursuit
+from dm_lib.project.goals.work import CheckGoalBatch, ScoreGoal
+from dm_lib.project.project import Project
+from dm_lib.report.monitoring import column_drift_section
+from dm_lib.report.section import Section
+from dm_lib.ui import deliveries, jobs, navigation, transfers
+from dm_lib.ui.messages import md, refusals, saved
+from dm_lib.ui.sections import show, show_block
+from pages.deployment import plans
+from pages.goals.parts import Tab, draw_tabs
+
+
+def render(project: Project, pursuit: Pursuit) -> None:
+    if not (selected := pursuit.models.selected):
+        navigation.first("There is no model to deploy yet. Fit one first.", "modeling")
+        return
+    if not (live := pursuit.release.live):
+        st.info(
+            "Nothing is deployed yet. Deploying fixes the model, so that new rows can be scored and checked."
+        )
+        _offer(pursuit, selected)
+        return
+    if jobs.watch(project, CheckGoalBatch):
+        return
+    with st.container():
+        show_block(sections.health(project, pursuit))
+        st.caption(md(sections.live(pursuit).text))
+        if live != selected:
+            with st.container(border=True):
+                st.markdown(f":orange-badge[Stale] {md(f'{selected.heading} is selected, and is not live.')}")
+                _offer(pursuit, selected)
+    latest = pursuit.batches.latest
+    checked: list[Tab] = [
+        ("Batch", partial(_batch, pursuit, live)),
+        ("Over time", partial(_over_time, pursuit)),
+    ]
+    tabs: list[Tab] = [
+        ("Score", partial(_score, project, pursuit, live)),
+        ("Plans", partial(plans.render, project)),
+    ]
+    # Each batch gives the tabs a new key, and so brings its result to the front.
+    draw_tabs(
+        checked * bool(latest) + tabs,
+        f"goal deployment tab {latest and latest.id} {transfers.rounds('checked')}",
+    )
+
+
+def _offer(pursuit: Pursuit, model: Fitted) -> None:
+    show(Section("", sections.cautions(pursuit, model)))
+    with refusals():
+        pursuit.release.clearance(model)
+        if st.button(md(f"Deploy {model.label}"), type="primary", icon=":material/rocket_launch:"):
+            pursuit.release.deploy(model)
+            saved("Deployed")
+
+
+def _score(project: Project, pursuit: Pursuit, live: Fitted) -> None:
+    if jobs.watch(project, ScoreGoal):
+        return
+    goal, key = pursuit.goal, f"scored file {live.name}"
+    if (out := st.session_state.get(key)) and (notes := ScoreGoal.notes(out)).exists():
+        with st.container(border=True):
+            transfers.offer(md(f"Download {out.name}"), out.name, out)
+            st.caption(md(notes.read_text("utf-8")))
+    st.markdown(md(goal.scoring))
+    delivery, actions = deliveries.rows_chooser(project, pursuit.scoring.schema(live), "batch", latest=True)
+    if not delivery:
+        return
+    with actions:
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            suffix = transfers.format_chooser()
+            if st.button("Score to a file", type="primary"):
+                stem = Path(delivery.path or delivery.table or live.setup.table).stem
+                out = st.session_state[key] = project.files.new_scratch() / f"{stem} {goal.key}{suffix}"
+                transfers.clear("batch")
+                jobs.start(project, ScoreGoal(goal.key, delivery, str(out)))
+            if st.button("Check as a batch", type="primary"):
+                transfers.clear("batch")
+                transfers.clear("checked")
+                jobs.start(project, CheckGoalBatch(goal.key, delivery))
+        st.caption("A check records the batch, and says whether the model still holds for it.")
+
+
+def _batch(pursuit: Pursuit, live: Fitted) -> None:
+    batches, latest = pursuit.batches.all, pursuit.batches.latest
+    entry = latest or batches[-1]
+    if len(batches) > 1:
+        names = [f"{n}. {each.body.name}: {each.body.verdict.level}" for n, each in enumerate(batches, 1)]
+        name = st.selectbox("Batch", names[::-1], batches[::-1].index(entry), width=420)
+        entry = batches[names.index(name)]
+    blocks = sections.batch(pursuit, entry.body).blocks
+    show(Section("", blocks[entry.body == pursuit.batches.speaker :]))  # that verdict tops the page
+    drift, reference = pursuit.batches.drift(entry.body), pursuit.models.reference(live)
+    if drift and drift.columns and reference:
+        st.subheader("One column", anchor=False)
+        columns = {column.name: column for column in worst_first(drift.columns)}
+        name = st.selectbox("Column", list(columns), key=f"goal drift {entry.id}", width=360)
+        show(column_drift_section(reference, columns[name]), folded=True)
+
+
+def _over_time(pursuit: Pursuit) -> None:
+    show(sections.over_time(pursuit))
