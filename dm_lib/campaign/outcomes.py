@@ -108,8 +108,11 @@ def completed(reading: Reading, given: Keyed, task: Task, economics: Economics |
     return replace(reading, outcome=outcome, amount=amount, margin=margin, through=through)
 
 
-def events(db: Db, given: Keyed, reading: Reading, task: Task, people: str) -> str:
-    """A query for the load's rows as `EVENT`s, whether or not the campaign has their keys."""
+def events(db: Db, given: Keyed, reading: Reading, task: Task, people: str, by_class: bool = False) -> str:
+    """A query for the load's rows as `EVENT`s, whether or not `people` has their keys.
+
+    An outcome is 1 for the positive class and 0 for any other; or `by_class`, the place of its class.
+    """
     if len(given.typed.columns) == 1:
         cells = "1::DOUBLE AS outcome, NULL::DOUBLE AS amount, NULL::DATE AS day"
         return f"SELECT key, {cells} FROM ({given.keys} UNION ALL {given.heading(people)})"
@@ -122,7 +125,7 @@ def events(db: Db, given: Keyed, reading: Reading, task: Task, people: str) -> s
     if not reading.outcome:
         outcome = f"coalesce({amount} > 0, true)"
     elif task.classes:
-        outcome = _hit(db, given, given.typed.column(reading.outcome), task)
+        outcome = _hit(db, given, given.typed.column(reading.outcome), task, by_class)
     else:
         outcome = _checked(db, given, reading.outcome, "DOUBLE", "amounts")
     cells = f"({outcome})::DOUBLE AS outcome, {amount} AS amount, {day} AS day"
@@ -158,14 +161,15 @@ def followed(people: str, events: str, window: str, absent: Absent, amounts: boo
                WHERE arm <= {Group.BELOW_THE_CUTOFF:d}"""
 
 
-def _hit(db: Db, given: Keyed, column: Column, task: Task) -> str:
+def _hit(db: Db, given: Keyed, column: Column, task: Task, by_class: bool) -> str:
     """By the model's own classes, or else as yes and no. The two are never mixed."""
     rows, strays = given.typed, list[str]()
-    for words in (replace(task, target=column.name), TwoClasses(column.name, "yes", "no")):
+    plain = [TwoClasses(column.name, "yes", "no")] * (not by_class or len(task.classes) == 2)
+    for words in (replace(task, target=column.name), *plain):
         outcome = words.outcome(rows)
         unread = f"FROM {rows.sql} WHERE {column.sql} NOTNULL AND {outcome} ISNULL"
         if not (found := db.rows(f"SELECT DISTINCT {column.sql}::VARCHAR {unread} ORDER BY 1 LIMIT 3")):
-            return words.hit(outcome)
+            return outcome if by_class else words.hit(outcome)
         strays = strays or [value for (value,) in found]
     raise UserError(
         f"“{column.name}” holds {listing(strays)}. Give each outcome as {listing(task.classes[::-1], 'or')}, "

@@ -54,7 +54,7 @@ class Loading:
                 f"“{campaign.name}” starts on {campaign.start}, so it had no outcomes by {reading.through}. "
                 "Load them once it has begun."
             )
-        _refuse_misread(report, reading)
+        refuse_misread(report, reading)
 
         progress(0.4, "Matching them by key")
         self.db.run(f"CREATE TEMP TABLE loaded AS {events(self.db, given, reading, self.task, people)}")
@@ -163,7 +163,7 @@ class Loading:
         return Table.write(self.db, query, self.folder / "outcomes.parquet", cells)
 
 
-def _refuse_misread(report: CollectionReport, reading: Reading) -> None:
+def refuse_misread(report: CollectionReport, reading: Reading) -> None:
     """An outcome, an amount or a date that is lost or guessed at would change the result unseen."""
     used = {fold(name) for name in (reading.outcome, reading.amount, reading.day) if name}
     for column in report.columns:

@@ -80,9 +80,9 @@ class Follower:
         table = Table.write(self.db, query, Path(mkdtemp(dir=self.folder), "outcomes.parquet"), _COLUMNS)
         return Followed(table=self.files.keep_table("batches", table), campaign=campaign)
 
-    def key(self, batch: Batch) -> str | None:
-        """SQL for the plain key of the batch's rows, if they have one."""
-        name = self.batches.scorer(batch).design.key
+    def key(self, batch: Batch, name: str | None = None) -> str | None:
+        """SQL for the plain key of the batch's rows, if they have the named column, or else the model's key."""
+        name = name or self.batches.scorer(batch).design.key
         return plain_key(column.sql) if name and (column := self.batches.rows(batch).find(name)) else None
 
     def _campaign(self, batch: Batch, days: tuple[date, date]) -> tuple[str | None, str]:
