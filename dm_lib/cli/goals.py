@@ -112,6 +112,7 @@ def _command(goal: AnyGoal) -> click.Command:
         click.argument("file", type=click.Path(path_type=Path)),
         project_option,
         *(_option(field, suggested=True) for field in declared(setup)),
+        click.option("--exclude", multiple=True, metavar="C", help="Do not suggest this column."),
         click.option("--where", default="", metavar="FORMULA", help="Use only such rows, as in 'age >= 18'."),
         *(_option(field, suggested=False) for field in declared(method)),
         reading_options,
@@ -162,12 +163,13 @@ def _mine(goal: AnyGoal, /, file: Path, project: str, where: str, as_json: bool,
     from dm_lib.project.project import Project
 
     given, method = dict(_taken(goal.setup, options)), goal.method(**dict(_taken(goal.method, options)))
-    opened = Project.open(project, create=True)
+    without, opened = options.pop("exclude"), Project.open(project, create=True)
     tables, pursuit = opened.tables, opened.goals.of(goal.key)
     if file.exists() or (table := tables.spelled(str(file))) not in tables.sources:
         reading = options_for(goal.key, file, ReadOptions(**options))
         table = tables.import_file(file, None, reading, part(show_progress, 0, 0.2)).body.name
-    pursuit.setups.set_up(table, pursuit.setups.suggest(table, given), where, part(show_progress, 0.2, 0.3))
+    settings = pursuit.setups.suggest(table, given, without)
+    pursuit.setups.set_up(table, settings, where, part(show_progress, 0.2, 0.3))
     model = pursuit.models.fit(method, part(show_progress, 0.3, 1))
     opened.goals.choose(goal.key)
     _report(pursuit, model, as_json)

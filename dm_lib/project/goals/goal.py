@@ -16,9 +16,6 @@ click, and only arrange what was stored.
 Whatever a goal gives as a Struct is stored as JSON and is part of the project format. It holds no NaN or
 infinity (use None), keeps bulk numbers in `model.arrays.Array`, and holds no row of the user's data, since
 reviewers can read it. Bad input is refused with a `UserError`. The same input gives the same result.
-
-Goals meet only tables. A file of one basket a line becomes a table of order lines when it is imported or
-scored, through a reader with the signature of `ingest.read.read_file`.
 """
 
 from abc import ABC, abstractmethod
@@ -181,8 +178,8 @@ class Goal(ABC, Generic[S, P, H, M, A, C]):
     """Every field has a `Param`, which gives its widget, its option in `dm mine` and its docs.
 
     A field that names columns has a `pick`; those names are checked and spelled as in the table before a goal
-    sees them. No two fields of `setup` and `method` share a name, and none is called `project`, `table`,
-    `where`, `name`, `sheet`, `encoding`, `baskets`, `file` or `json`, which the command has already.
+    sees them. No two fields of `setup` and `method` share a name, and none has that of an option which the
+    command has already, such as `where`, `exclude` or `sheet`.
     """
     method: type[H]
     """Likewise. `method()` must work, and give the fit that most users want."""

@@ -1,6 +1,6 @@
 """A goal's set-up: the table, the roles of its columns, and which rows count."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -83,13 +83,14 @@ class Setups:
         newer = self._building.outdated(latest.body) or [setup.table] * (latest.id != setup.body.source)
         return f"There is a newer version of {listing(newer)}." if newer else None
 
-    def suggest(self, table: str, given: Mapping[str, Any] = {}) -> Settings:
-        """Settings that suit a table, apart from those `given`. The table is profiled, if it has not been."""
+    def suggest(self, table: str, given: Mapping[str, Any] = {}, without: Sequence[str] = ()) -> Settings:
+        """Settings that suit a table `without` some columns, apart from those `given`. It gets a profile."""
         self._tables.describe(table)
         source, profile = self._tables.source(table).body, self._tables.profile(table)
         assert profile
-        notes, late = self._tables.annotations(source.name).by_column, self._outcomes(source)
-        columns = tuple(noted(c, notes.get(c.name)) for c in profile.columns if c.name not in late)
+        notes = self._tables.annotations(source.name).by_column
+        left_out = self._outcomes(source).union(profile.column(name).name for name in without)
+        columns = tuple(noted(c, notes.get(c.name)) for c in profile.columns if c.name not in left_out)
         given = _spelled(self._goal.setup, given, Relation("", source.table.columns))
         described = Described(profile.rows, columns, likely_key(columns))
         suggested: Settings = replace(self._goal.suggest(described, given), **given)
