@@ -21,7 +21,7 @@ Status = Literal["FAIL", "WARNING", "SUCCESS"]
 
 METRIC_PREFIX = "evidently:metric_v2:"
 MAX_COLUMNS = 100
-LEADING_COLUMNS = 8  # the most important, which the dashboard plots
+LEADING_COLUMNS = 5  # the most important, which the dashboard plots beside the score; it has six colours
 OUR_RULE = Method("frozen_psi", "PSI", "any", MATERIAL_PSI, "at least")
 
 
@@ -99,6 +99,10 @@ def _totals(drift: Drift) -> Iterator[Figure]:
     drifted = [column for column in drift.columns if column.drifted]
     yield Figure("DriftedColumnsCount", "Drifted columns", len(drifted), labels={"value_type": "count"})
     yield Figure("DriftedImportance", "Importance of drifted columns", sum(c.importance for c in drifted))
+    rates = {"Missing values": [c.nulls for c in drift.columns], "New values": [c.unseen for c in drift.columns]}
+    for what, each in rates.items():
+        rise = max([0, *(rate.current - rate.reference for rate in each)])
+        yield Figure("LargestRise", f"{what}: the largest rise", rise, labels={"of": what})
     rescaled = [column for column in drift.columns if column.unit_factor]
     note = " ".join(f"In “{column.name}”, {column.change}." for column in rescaled)
     yield Figure(

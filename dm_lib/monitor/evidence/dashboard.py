@@ -4,21 +4,14 @@ import json
 from typing import Any
 
 from evidently.legacy.utils import NumpyEncoder
-from evidently.sdk.models import DashboardModel, DashboardTabModel, PanelMetric
+from evidently.sdk.models import DashboardModel, PanelMetric
 from evidently.sdk.panels import bar_plot_panel, line_plot_panel
 
 from dm_lib.model.task import Task
 
 
 def dashboard_json(task: Task) -> str:
-    tabs = {"Drift": _drift(), "Data quality": _data_quality(), "Outcomes": _outcomes(task)}
-    dashboard = DashboardModel(
-        tabs=[
-            DashboardTabModel(title=name, panels=[each.id for each in panels])
-            for name, panels in tabs.items()
-        ],
-        panels=[panel for panels in tabs.values() for panel in panels],
-    )
+    dashboard = DashboardModel(tabs=[], panels=[*_drift(), *_outcomes(task), *_data_quality()])
     return json.dumps(dashboard.dict(), cls=NumpyEncoder)
 
 
@@ -45,7 +38,6 @@ def _drift() -> list[Any]:
 
 
 def _data_quality() -> list[Any]:
-    about = "Share of rows, in the most important inputs"
     return [
         bar_plot_panel("Rows", [_series("RowCount", "Rows")], "Those that the model applies to", "half"),
         _lines(
@@ -55,8 +47,12 @@ def _data_quality() -> list[Any]:
             _series("RescaledColumnCount", "Columns in other units"),
             _series("UnreadableValueCount", "Unreadable values"),
         ),
-        _lines("Missing values", about, _series("MissingValueCount", "{{column}}", role="leading")),
-        _lines("New values", about, _series("OutListValueCount", "{{column}}", role="leading")),
+        _lines(
+            "Missing and new values",
+            "The largest rise in any input, as a share of rows",
+            _series("LargestRise", "{{of}}"),
+            size="full",
+        ),
     ]
 
 

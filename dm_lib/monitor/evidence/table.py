@@ -78,7 +78,7 @@ def _row(frozen: ColumnReference, column: ColumnDrift, drift: Drift, before: Sam
         **{side: {"x": list(range(len(y))), "y": y} for side, y in zip(COLOURS, heights, strict=True)},
         "drift": "Too Few Rows" if drift.too_small else "Detected" if column.drifted else "Not Detected",
         "test": method.title,
-        "score": round(score, 3),
+        "score": float(f"{score:.3g}") if method.is_p_value else round(score, 3),
         "change": inert(column.change),
     }
     return RichTableDataRow(fields, details)
