@@ -1,0 +1,1 @@
+"""Sections on the goals that have no target."""

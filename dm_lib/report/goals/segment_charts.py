@@ -1,0 +1,108 @@
+"""The charts of segments. A segment has one colour in all of them."""
+
+from collections.abc import Sequence
+
+import altair as alt
+
+from dm_lib.discover.segments.evidence import Trial
+from dm_lib.discover.segments.portrait import Facet
+from dm_lib.discover.segments.segmentation import Map
+from dm_lib.report import palette
+from dm_lib.report.charts import ROW_HEIGHT, TALL, _lookup, _names, amounts_axis, marks, tips
+from dm_lib.report.curves import rule
+from dm_lib.report.section import Chart
+
+_SHAPES = ("circle", "triangle-up", "square")  # tell apart segments that share a colour
+_FULL_LEAN = 1.5
+
+
+def segment_map(found: Map, names: Sequence[str]) -> alt.Chart:
+    rows = [(round(x, 2), round(y, 2), int(n), names[int(n)]) for x, y, n in found.dots.values.tolist()]
+    titles = [f"Mainly {' and '.join(leaders)}" for leaders in found.leaders] + [""]
+    bare, places = alt.Axis(labels=False, ticks=False, grid=False), range(len(names))
+    shapes = alt.Scale(domain=list(places), range=[_SHAPES[n // len(palette.SERIES)] for n in places])
+    return marks("point", "x y segment label", rows, TALL, filled=True, opacity=0.65, size=36).encode(
+        x=alt.X("x:Q", title=titles[0], axis=bare, scale=alt.Scale(nice=False, padding=10)),
+        y=alt.Y("y:Q", title=titles[1], axis=bare, scale=alt.Scale(nice=False, padding=10)),
+        color=_colour(names),
+        shape=alt.Shape("segment:N", title="Segment", scale=shapes),
+        tooltip=tips(label="Segment"),
+    )
+
+
+def profile(facets: Sequence[Facet], titles: Sequence[str], names: Sequence[str]) -> alt.LayerChart:
+    columns = ["All rows", *names]
+    rows = [
+        (x, y, max(-_FULL_LEAN, min(_FULL_LEAN, lean)), value, columns[x], titles[y])
+        for y, facet in enumerate(facets)
+        for x, (lean, value) in enumerate(zip((0, *facet.leans), (facet.overall, *facet.values), strict=True))
+    ]
+    heads = [columns[0], *(f"{n}. {name}" for n, name in enumerate(names, 1))]
+    gaps, top = (
+        alt.Scale(paddingInner=0.05),
+        _names(heads, orient="top", labelAngle=0 if len(names) < 4 else -25),
+    )
+
+    def layer(mark: str, **look: object) -> alt.Chart:
+        return marks(
+            mark, "x y lean label label2 label3", rows, (ROW_HEIGHT + 4) * len(facets), **look
+        ).encode(
+            x=alt.X("x:O", title=None, scale=gaps, axis=top),
+            y=alt.Y("y:O", title=None, scale=gaps, axis=_names(titles)),
+            tooltip=tips(label2="Segment", label3="Column", label="Value"),
+        )
+
+    # Solid tiles, so that their dark text can be read on a light page and on a dark one.
+    shades = alt.Scale(
+        domain=[-_FULL_LEAN, 0, _FULL_LEAN], range=["#f0b13c", "#f1f3f5", "#6fb0e0"], interpolate="rgb"
+    )
+    tiles = layer("rect").encode(color=alt.Color("lean:Q", scale=shades, legend=None))
+    return alt.LayerChart(layer=[tiles, layer("text", color="#1b1f24", fontSize=12).encode(text="label:N")])
+
+
+def evidence(trials: Sequence[Trial], chosen: int) -> list[Chart]:
+    def curve(field: str, title: str, **look: object) -> alt.Chart:
+        rows = [(trial.segments, getattr(trial, field)) for trial in trials]
+        sizes = alt.Axis(values=[trial.segments for trial in trials], format="d", grid=False)
+        return marks("line", "size value", rows, 180, **look).encode(
+            x=alt.X(
+                "size:Q", title="Segments", axis=sizes, scale=alt.Scale(zero=False, nice=False, padding=10)
+            ),
+            y=alt.Y("value:Q", title=title, axis=amounts_axis(share=field == "within")),
+            tooltip=tips(size="Segments", value=title),
+        )
+
+    def chart(field: str, title: str, *more: alt.Chart) -> alt.LayerChart:
+        dots = alt.OverlayMarkDef(color=palette.MAIN, aria=False)
+        return alt.LayerChart(layer=[rule(x=alt.datum(chosen)), *more, curve(field, title, point=dots)])
+
+    chance = curve("shapeless", "Silhouette", color=palette.MUTED)
+    return [
+        Chart("Elbow", chart("within", "Variation within"), "Look for where the fall slows."),
+        Chart("Silhouette", chart("silhouette", "Silhouette", chance), "Grey is data without groups."),
+        Chart("Stability", chart("stability", "Stability"), "At 1, other rows give the same segments."),
+    ]
+
+
+def stacked(names: Sequence[str], batches: Sequence[tuple[str, Sequence[float]]]) -> alt.Chart:
+    rows = [
+        (y, n, batch, names[n], share)
+        for y, (batch, shares) in enumerate(batches)
+        for n, share in enumerate(shares)
+    ]
+    height = max(ROW_HEIGHT * len(names), 30 * len(batches))
+    return marks("bar", "y segment label label2 share", rows, height).encode(
+        x=alt.X(
+            "share:Q", title="Share of rows", axis=amounts_axis(share=True), scale=alt.Scale(domain=[0, 1])
+        ),
+        y=alt.Y("y:O", title="Batch", axis=_names([batch for batch, _ in batches])),
+        order="segment:Q",
+        color=_colour(names),
+        tooltip=tips(label="Batch", label2="Segment", share="Share"),
+    )
+
+
+def _colour(names: Sequence[str]) -> alt.Color:
+    legend = alt.Legend(labelExpr=_lookup(names), labelLimit=260, symbolOpacity=1)
+    scale = alt.Scale(domain=list(range(len(names))), range=palette.SERIES)
+    return alt.Color("segment:N", title="Segment", scale=scale, legend=legend)
