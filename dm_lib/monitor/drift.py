@@ -92,6 +92,11 @@ class Drift(Struct, frozen=True, kw_only=True):
     too_small: bool
     joint: JointDrift | None = None  # None if it was not checked
 
+    @property
+    def together(self) -> str:
+        """A sentence on the links between columns that have changed, or nothing if none has."""
+        return self.joint.sentence if self.joint else ""
+
 
 @dataclass(frozen=True)
 class Counts:

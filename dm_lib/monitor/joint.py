@@ -177,7 +177,7 @@ def _curve(traits: _Traits, link: Link) -> Iterator[Point]:
 
 def _sentence(links: Sequence[Link], source: str) -> str:
     pairs = [(link.first.column, link.second.column) for link in links]
-    alone = "though each column alone looks as before"
+    alone = "though each of them alone looks as before"
     if len(links) == 1:
         now, then = (
             f"{round(r, 2) + 0:.2f}".replace("-", "−") for r in (links[0].current, links[0].reference)

@@ -14,7 +14,7 @@ from dm_lib.monitor.delivered import Delivered
 from dm_lib.monitor.drift import MIN_ROWS, ColumnDrift, Drift, worst_first
 from dm_lib.monitor.promise import read
 
-__all__ = ["Delivered", "Level", "Verdict", "broken_columns", "judge"]
+__all__ = ["Delivered", "Level", "Verdict", "broken_columns", "feed_faults", "judge"]
 
 Level = Literal["fine", "watch", "fix the feed", "recalibrate", "retrain"]
 
@@ -42,7 +42,8 @@ class Verdict(Struct, frozen=True):
 
 def judge(drift: Drift, delivered: Delivered | None = None, unreadable: Mapping[str, int] = {}) -> Verdict:
     """The feed is judged first, then outcomes, then drift. `unreadable` counts values that did not parse."""
-    if faults := _faults(drift, unreadable):
+    lacking = [f"the batch lacks {listing(drift.absent)}"] * bool(drift.absent)
+    if faults := [*lacking, *feed_faults(drift, unreadable).values()]:
         remedy = "Correct the source and load the batch again before using any scores."
         return Verdict("fix the feed", f"The feed looks broken: {series(faults, most=4)}. {remedy}")
     if drift.too_small:
@@ -73,16 +74,15 @@ def broken_columns(drift: Drift) -> list[ColumnDrift]:
     return worst_first([c for c in suspect if c.nulls.rose or c.unit_factor or recoded(c)])
 
 
-def _faults(drift: Drift, unreadable: Mapping[str, int]) -> list[str]:
-    faults = []
-    if drift.absent:
-        faults.append(f"the batch lacks {listing(drift.absent)}")
-    broken = {column.name: column for column in broken_columns(drift)}
-    for name, values in unreadable.items():
-        if values >= max(UNREADABLE_ROWS, UNREADABLE_SHARE * drift.rows) or values == drift.rows > 0:
-            broken.pop(name, None)
-            faults.append(f"“{name}” has {count(values, 'value')} that cannot be read")
-    return faults + [f"“{name}” changed ({column.change})" for name, column in broken.items()]
+def feed_faults(drift: Drift, unreadable: Mapping[str, int]) -> dict[str, str]:
+    """For each column that is there but broken, a clause that says how."""
+    unread = {
+        name: f"“{name}” has {count(values, 'value')} that cannot be read"
+        for name, values in unreadable.items()
+        if values >= max(UNREADABLE_ROWS, UNREADABLE_SHARE * drift.rows) or values == drift.rows > 0
+    }
+    others = (column for column in broken_columns(drift) if column.name not in unread)
+    return unread | {column.name: f"“{column.name}” changed ({column.change})" for column in others}
 
 
 def _weight(columns: Sequence[ColumnDrift]) -> float:
@@ -91,13 +91,14 @@ def _weight(columns: Sequence[ColumnDrift]) -> float:
 
 
 def _moved(drift: Drift) -> str:
-    """A sentence that names the changed columns, or nothing if there are none."""
+    """Sentences that name the changed columns and links, or nothing if there are none."""
     changed = worst_first([column for column in drift.columns if column.changed])
     if not changed:
-        return ""
+        return drift.together
     share = percent(sum(column.importance for column in changed), 0)
     verb = "has drifted and carries" if len(changed) == 1 else "have drifted and carry"
-    return f"{listing((c.name for c in changed), most=4)} {verb} {share} of the model’s importance."
+    alone = f"{listing((c.name for c in changed), most=4)} {verb} {share} of the model’s importance."
+    return f"{alone} {drift.together}".rstrip()
 
 
 def _by_drift(drift: Drift) -> Verdict:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 from hypothesis import given
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 
 from dm_lib.core.db import connect
 from dm_lib.monitor import reference as references
+from dm_lib.monitor.evidence import engine
 from dm_lib.monitor.reference import UNSEEN
 from tests.monitor.batches import blanked, compared, customers
 
@@ -28,6 +30,26 @@ def test_numbers_are_counted_in_the_references_deciles(db, tmp_path):
     edges = np.quantile(before, np.arange(1, 10) / 10, method="inverted_cdf")
     assert reference.columns[0].edges == tuple(edges)
     assert drift.columns[0].counts == (*np.bincount(np.digitize(after, edges)), 0, 3)
+
+
+def test_counts_and_magnitudes_add_up_over_pieces(db, tmp_path):
+    values = np.round(RNG(0).standard_t(2, 70_000), 1)
+    reference, drift = compared(db, tmp_path, {"x": values}, {"x": values})
+    (frozen,), logs = reference.columns, np.log(np.abs(values[values != 0]))
+    assert frozen.counts == drift.columns[0].counts == (*np.bincount(np.digitize(values, frozen.edges)), 0, 0)
+    expected = (len(logs), (values < 0).sum() / len(logs), logs.mean(), logs.std())
+    assert msgspec.structs.astuple(frozen.magnitude) == pytest.approx(expected, abs=1e-6)
+
+
+def test_psi_is_evidentlys_where_the_bins_are_the_same(drift_of):
+    engine.load()
+    from evidently.legacy.calculations.stattests import psi_stat_test
+    from evidently.legacy.core import ColumnType
+
+    before, after = ["a"] * 5_000 + ["b"] * 3_000 + ["c"] * 2_000, ["a"] * 900 + ["b"] * 1_500 + ["c"] * 2_600
+    theirs = psi_stat_test(pd.Series(before), pd.Series(after), ColumnType.Categorical, None).drift_score
+    # They differ only by the half that we add to each count.
+    assert drift_of({"x": before}, {"x": after}).columns[0].psi == pytest.approx(theirs, rel=1e-3)
 
 
 def test_a_dominant_value_has_its_own_bin(db, tmp_path):
@@ -155,7 +177,7 @@ def test_any_column_is_counted_whole_and_can_be_stored(tmp_path_factory, values)
         assert msgspec.json.decode(msgspec.json.encode(record), type=type(record)) == record
 
 
-def test_a_verdict_needs_neither_pandas_nor_evidently():
+def test_a_verdict_needs_no_slow_import():
     program = """
 import sys
 from dm_lib.core.db import connect
@@ -168,7 +190,7 @@ old, new = (
 )
 with connect() as db:
     found = drift.measure(db, reference.freeze(db, old, old, {"score": 1}), new, new)
-print(verdict.judge(found).level, {"pandas", "evidently"} & set(sys.modules))
+print(verdict.judge(found).level, {"pandas", "evidently", "scipy"} & set(sys.modules))
 """
     output = subprocess.check_output(
         [sys.executable, "-c", program], cwd=Path(__file__).parents[2], text=True

@@ -1,4 +1,5 @@
 import math
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -61,3 +62,26 @@ def test_the_error_of_an_auc_matches_simulation():
 
 def test_the_normal_tail():
     assert statistics.normal_chance(0.6, 0.2) == pytest.approx(stats.norm.sf(3))
+
+
+@given(st.floats(0, 2_000), st.integers(1, 25))
+def test_the_chi_square_tail(statistic, freedom):
+    expected = stats.chi2.sf(statistic, freedom)
+    assert statistics.chi_square_chance(statistic, freedom) == pytest.approx(expected, rel=1e-9, abs=1e-300)
+
+
+@given(st.lists(st.integers(-3, 3) | st.integers(0, 500), min_size=12, max_size=12), st.integers(1, 11))
+def test_the_chance_of_a_sum_is_never_understated(values, drawn):
+    sums, mean = np.array([sum(draw) for draw in combinations(values, drawn)]), np.mean(values) * drawn
+    for total in np.quantile(sums, [0, 0.05, 0.95, 1], method="nearest"):
+        exact = np.mean(sums >= total if total > mean else sums <= total)
+        assert exact <= statistics.sum_chance(np.array(values, float), drawn, total) * (1 + 1e-9)
+
+
+@pytest.mark.parametrize(
+    ("ones", "drawn", "total"), [(100, 50, 8), (2_500, 2_500, 1_340), (1_000, 4_900, 955)]
+)
+def test_the_chance_of_a_sum_is_not_far_above_fishers(ones, drawn, total):
+    tails = stats.hypergeom(5_000, ones, drawn)
+    exact = min(tails.sf(total - 1), tails.cdf(total))
+    assert exact < statistics.sum_chance(1.0 * (np.arange(5_000) < ones), drawn, total) < 2_000 * exact < 0.02
