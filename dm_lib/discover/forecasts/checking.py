@@ -1,0 +1,115 @@
+"""Holding later amounts against the forecasts that were made before them.
+
+The model forecasts a whole horizon, takes in what happened, and forecasts the next, as it would in use. A period's
+miss is its error over the reach of the 95% interval. Errors within one horizon move together, so a horizon counts
+as one observation, and the median miss is judged, so that one odd day raises no alarm.
+"""
+
+import numpy as np
+from msgspec import Struct
+
+from dm_lib.core.words import count, percent
+from dm_lib.discover.forecasts.assessment import Errors
+from dm_lib.discover.forecasts.forecaster import LINES, ForecastModel
+from dm_lib.discover.forecasts.later import Later
+from dm_lib.model.arrays import Array
+from dm_lib.monitor.verdict import Verdict
+
+FEWEST_TO_JUDGE = 3
+_UNREADABLE = 0.1
+_LISTED, _DRAWN = 20, 400
+
+
+class SeriesMiss(Struct, frozen=True):
+    name: str
+    errors: Errors
+    bias: float
+
+
+class Compared(Struct, frozen=True):
+    """One batch, from period `start` to just before `stop`. `bias` is the mean of amount less forecast."""
+
+    start: int
+    stop: int
+    errors: Errors
+    bias: float
+    worst: tuple[SeriesMiss, ...]
+    """The series with the largest errors."""
+    drawn: Array
+    """For the first of those, the latest amounts and then each of `LINES`. NaN is unknown."""
+    remarks: tuple[str, ...]
+
+
+def compare(model: ForecastModel, later: Later) -> tuple[Verdict, Compared]:
+    periods = later.stop - later.start
+    sizes, reaches, found = np.zeros(periods), np.zeros(periods), []
+    origins = np.arange(later.start, later.stop, model.horizon) - model.stop
+    for own, series in zip(model.series, later.series, strict=True):
+        amounts = series.values[later.start - model.stop :]
+        if not (known := ~np.isnan(amounts)).any():
+            continue
+        lines = own.lines(series, origins, model.horizon).reshape(len(LINES), -1)[:, :periods]
+        errors = amounts - lines[0]
+        rounding = 1e-9 * np.abs(amounts)
+        inside = [(lines[n] - rounding <= amounts) & (amounts <= lines[n + 1] + rounding) for n in (1, 3)]
+        sums = np.nansum([known, np.abs(errors), errors**2, *inside, errors], axis=1)
+        sizes[known] += np.abs(errors[known])
+        reaches[known] += (lines[4] - lines[0] + rounding + 1e-100)[known]
+        found.append((own.name, sums, np.vstack([amounts, lines])[:, -_DRAWN:]))
+    found.sort(key=lambda each: -each[1][1])
+    misses = [_miss(name, sums) for name, sums, _ in found[:_LISTED]]
+    whole = _miss("", sum((sums for _, sums, _ in found), np.zeros(6)))
+    drawn = Array.of(found[0][2] if found else [])
+    figures = Compared(later.start, later.stop, whole.errors, whole.bias, tuple(misses), drawn, later.remarks)
+    return _verdict(model, later, sizes[reaches > 0] / reaches[reaches > 0], whole), figures
+
+
+def too_large(misses: np.ndarray, horizon: int) -> bool:
+    """The median miss is about 0.34 as promised. The bar is 1.7 for one horizon, and falls to 0.8 for many."""
+    horizons = max(1.0, len(misses) / max(horizon, FEWEST_TO_JUDGE))
+    return bool(np.median(misses) > max(0.8, 0.45 + 1.25 / np.sqrt(horizons)))
+
+
+def _miss(name: str, sums: np.ndarray) -> SeriesMiss:
+    return SeriesMiss(name, Errors.of(sums[:-1]), float(sums[-1] / max(sums[0], 1)))
+
+
+def _verdict(model: ForecastModel, later: Later, misses: np.ndarray, whole: SeriesMiss) -> Verdict:
+    calendar = model.layout.calendar
+    if later.unreadable > _UNREADABLE:
+        return Verdict(
+            "fix the feed",
+            f"The feed looks broken: {percent(later.unreadable, 0)} of the amounts are no numbers."
+            " Correct the source and load the batch again.",
+        )
+    if not len(misses):
+        return Verdict(
+            "watch",
+            f"The batch has no amount for a whole {calendar.unit} after {calendar.label(model.stop - 1)}, the last"
+            " that the model has seen. Load later rows.",
+        )
+    held = f"{percent(whole.errors.covered[1], 0)} of the amounts lie inside the 95% interval"
+    span = count(len(misses), calendar.unit)
+    if len(misses) < FEWEST_TO_JUDGE:
+        return Verdict(
+            "watch", f"With {span}, it is too soon to judge: {held}. Load {FEWEST_TO_JUDGE} or more."
+        )
+    latest = misses[-max(model.horizon, FEWEST_TO_JUDGE) :]
+    when = (
+        f"Over {span}"
+        if too_large(misses, model.horizon)
+        else f"In the last {count(len(latest), calendar.unit)}"
+    )
+    if too_large(misses, model.horizon) or too_large(latest, model.horizon):
+        return Verdict(
+            "retrain",
+            f"{when}, the forecasts missed by far more than their intervals allow. In all, {held}."
+            " Check that the rows are complete and in the same units, then fit a new model on them.",
+        )
+    if np.median(latest) > 1 or np.median(misses) > 1:
+        return Verdict(
+            "watch",
+            f"The forecasts have been missing by more than usual, which may still be chance. In all, {held}."
+            " Check again with the next periods.",
+        )
+    return Verdict("fine", f"The forecasts held over {span}: {held}. Nothing needs doing.")
