@@ -8,6 +8,7 @@ from dm_lib.learn.registry import TECHNIQUES
 from dm_lib.prepare.registry import STEPS
 from dm_lib.prepare.step import Group
 from dm_lib.prepare.tables.registry import TABLE_STEPS
+from dm_lib.project.goals.registry import KEYS, goal_of
 
 PAGE = Path(__file__).with_name("settings.md")
 INTRODUCTION = """# Settings
@@ -16,6 +17,10 @@ Each step and learner, with the `type` and the keys that a [recipe file](prepara
 Every step also takes `reason` and `enabled`. Shares run from 0 to 1.
 
 `docs/write_settings.py` writes this page from the code."""
+GOALS = """## Goals
+
+Each key is an option of [`dm mine`](goals.md), with hyphens for underscores. Columns that are not given are \
+suggested from the table."""
 
 
 def row(field):
@@ -31,7 +36,15 @@ def row(field):
 
 def entry(kind):
     rows = [row(field) for field in declared(kind) if field.name != "reason"]
-    heading = f"### {kind.title}\n\n`type: {kind.__struct_config__.tag}`. {kind.purpose}\n"
+    return table(f"### {kind.title}\n\n`type: {kind.__struct_config__.tag}`. {kind.purpose}\n", rows)
+
+
+def goal_entry(goal):
+    rows = [row(field) for kind in (goal.setup, goal.method) for field in declared(kind)]
+    return table(f"### {goal.title}\n\n`dm mine {goal.key}`. {goal.question}\n", rows)
+
+
+def table(heading, rows):
     return "\n".join([heading, "| Key | Meaning | Default |", "|---|---|---|", *rows])
 
 
@@ -39,7 +52,7 @@ def page():
     groups = {group: [kind for kind in STEPS if kind.group == group] for group in get_args(Group)}
     groups = {"Table steps": TABLE_STEPS, **groups, "Learners": TECHNIQUES.values()}
     parts = [part for title, kinds in groups.items() for part in (f"## {title}", *map(entry, kinds))]
-    return "\n\n".join([INTRODUCTION, *parts]) + "\n"
+    return "\n\n".join([INTRODUCTION, *parts, GOALS, *(goal_entry(goal_of(key)) for key in KEYS)]) + "\n"
 
 
 if __name__ == "__main__":

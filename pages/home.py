@@ -64,6 +64,7 @@ def _overview(project: Project) -> None:
         show(Section("", goal_sections.overview(project, pursuit)))
     else:
         _prediction(project)
+    show(Section("", goal_sections.other_alarms(project)))
     for status in project.jobs.running():
         st.caption(f"{status.title} is under way.")
 

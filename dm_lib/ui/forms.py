@@ -202,7 +202,9 @@ def _number(field: Field, value: float | None, common: dict[str, Any]) -> float 
     )
     label = f"{field.param.label} (%)" if field.param.share else field.param.label
     shape: dict[str, Any] = {"step": 1} if field.type is int else {"step": _step(start), "format": "%.10g"}
-    typed = st.number_input(label, low, high, start, **shape, **common)
+    typed = st.number_input(
+        label, low, high, start, placeholder="Optional" * field.optional or None, **shape, **common
+    )
     return None if typed is None else field.type(typed / scale)
 
 

@@ -9,8 +9,9 @@ from dm_lib.monitor.drift import worst_first
 from dm_lib.project.goals import sections
 from dm_lib.project.goals.models import Fitted
 from dm_lib.project.goals.pursuit import Pursuit
-from dm_lib.project.goals.work import CheckGoalBatch, ScoreGoal
+from dm_lib.project.goals.work import ScoreGoal
 from dm_lib.project.project import Project
+from dm_lib.project.work import ScoreRows
 from dm_lib.report.monitoring import column_drift_section
 from dm_lib.report.section import Section
 from dm_lib.ui import deliveries, jobs, navigation, transfers
@@ -30,7 +31,7 @@ def render(project: Project, pursuit: Pursuit) -> None:
         )
         _offer(pursuit, selected)
         return
-    if jobs.watch(project, CheckGoalBatch):
+    if jobs.watch(project, ScoreGoal):
         return
     with st.container():
         show_block(sections.health(project, pursuit))
@@ -39,6 +40,7 @@ def render(project: Project, pursuit: Pursuit) -> None:
             with st.container(border=True):
                 st.markdown(f":orange-badge[Stale] {md(f'{selected.heading} is selected, and is not live.')}")
                 _offer(pursuit, selected)
+        _finished(st.session_state.get(f"scored {live.name}"))
     latest = pursuit.batches.latest
     checked: list[Tab] = [
         ("Batch", partial(_batch, pursuit, live)),
@@ -46,7 +48,7 @@ def render(project: Project, pursuit: Pursuit) -> None:
     ]
     tabs: list[Tab] = [
         ("Score", partial(_score, project, pursuit, live)),
-        ("Plans", partial(plans.render, project)),
+        ("Plans", partial(_plans, project)),
     ]
     # Each batch gives the tabs a new key, and so brings its result to the front.
     draw_tabs(
@@ -64,31 +66,36 @@ def _offer(pursuit: Pursuit, model: Fitted) -> None:
             saved("Deployed")
 
 
-def _score(project: Project, pursuit: Pursuit, live: Fitted) -> None:
-    if jobs.watch(project, ScoreGoal):
-        return
-    goal, key = pursuit.goal, f"scored file {live.name}"
-    if (out := st.session_state.get(key)) and (notes := ScoreGoal.notes(out)).exists():
-        with st.container(border=True):
+def _finished(out: Path | None) -> None:
+    if out and (notes := ScoreRows.notes(out)).exists():
+        with st.container(border=True, horizontal=True, vertical_alignment="center"):
             transfers.offer(md(f"Download {out.name}"), out.name, out)
-            st.caption(md(notes.read_text("utf-8")))
-    st.markdown(md(goal.scoring))
-    delivery, actions = deliveries.rows_chooser(project, pursuit.scoring.schema(live), "batch", latest=True)
+            st.caption(md(notes.read_text("utf-8")), width="stretch")
+
+
+def _score(project: Project, pursuit: Pursuit, live: Fitted) -> None:
+    st.markdown(md(pursuit.goal.scoring))
+    schema = pursuit.scoring.schema(live)
+    delivery, actions = deliveries.rows_chooser(project, schema, "batch", latest=True)
     if not delivery:
         return
     with actions:
-        with st.container(horizontal=True, vertical_alignment="bottom"):
-            suffix = transfers.format_chooser()
-            if st.button("Score to a file", type="primary"):
-                stem = Path(delivery.path or delivery.table or live.setup.table).stem
-                out = st.session_state[key] = project.files.new_scratch() / f"{stem} {goal.key}{suffix}"
-                transfers.clear("batch")
-                jobs.start(project, ScoreGoal(goal.key, delivery, str(out)))
-            if st.button("Check as a batch", type="primary"):
-                transfers.clear("batch")
-                transfers.clear("checked")
-                jobs.start(project, CheckGoalBatch(goal.key, delivery))
-        st.caption("A check records the batch, and says whether the model still holds for it.")
+        suffix = transfers.format_chooser()
+        with st.container(horizontal=True):
+            check, only = st.button("Score and check", type="primary"), st.button("Only score")
+        st.caption("A check records the rows as a batch, and says whether the model still holds for them.")
+    if check or only:
+        name = f"{Path(delivery.path or delivery.table or live.setup.table).stem} {pursuit.goal.key}{suffix}"
+        out = st.session_state[f"scored {live.name}"] = project.files.new_scratch() / name
+        transfers.clear("batch")
+        if check:
+            transfers.clear("checked")
+        jobs.start(project, ScoreGoal(pursuit.goal.key, delivery, str(out), check))
+
+
+def _plans(project: Project) -> None:
+    st.caption("Of the monitoring plan’s thresholds, only the days between batches apply to this goal.")
+    plans.render(project)
 
 
 def _batch(pursuit: Pursuit, live: Fitted) -> None:

@@ -26,7 +26,7 @@ def settings_grid(settings: Settings, title: str) -> Grid:
 def _setting(field: Field, value: object) -> str:
     match value:
         case None | "" | ():
-            return "Not set"
+            return "Left empty"
         case bool():
             return "Yes" if value else "No"
         case int() | float():

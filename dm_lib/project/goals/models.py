@@ -12,7 +12,7 @@ from dm_lib.core.db import Db, connect
 from dm_lib.core.errors import UserError, unknown
 from dm_lib.core.params import Settings
 from dm_lib.core.progress import Progress, part, silent
-from dm_lib.core.table import Column, Relation, Table, fold
+from dm_lib.core.table import Table, fold
 from dm_lib.monitor.reference import Reference, freeze
 from dm_lib.project.goals.goal import AnyGoal, AnyMined, Mined
 from dm_lib.project.goals.setups import SetUp, Setups, passing
@@ -23,7 +23,6 @@ from dm_lib.store.snapshots import Snapshots
 
 JOINT = "-model-"  # between the goal and the number in a name; “rules-1” is a predictive model’s
 LONGEST_NAME = 60
-_NO_SCORES = Relation("(SELECT NULL::DOUBLE AS score)", (Column("score", "number"),))
 
 
 @dataclass(frozen=True)
@@ -175,7 +174,7 @@ class Models:
     def _freeze(self, db: Db, rows: Table, mined: AnyMined) -> Reference | None:
         weights = self._goal.watched(mined)
         inputs = replace(rows, columns=tuple(map(rows.column, weights)))
-        return freeze(db, inputs, _NO_SCORES, weights) if weights else None
+        return freeze(db, inputs, None, weights) if weights else None
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from dm_lib.monitor.drift import shortened
 from dm_lib.project.goals import blocks, watching
 from dm_lib.project.goals.models import Fitted
 from dm_lib.project.goals.pursuit import Pursuit
+from dm_lib.project.health import health as predictive_health
 from dm_lib.project.phases.privacy import private_columns, unquoted_verdict
 from dm_lib.project.project import Project, aggregating
 from dm_lib.project.signoff import State
@@ -102,6 +103,19 @@ def overview(project: Project, pursuit: Pursuit) -> list[Block]:
     model = pursuit.models.selected
     found = [result(pursuit, model), *cautions(pursuit, model)] if model else []
     return [*found, health(project, pursuit)] if pursuit.batches.latest else found
+
+
+def other_alarms(project: Project) -> list[Block]:
+    """Live models that need action, and that the pages of the current goal do not show."""
+    found = [
+        (each.goal.title, watching.health(project, each))
+        for each in project.goals.deployed
+        if each.goal.key != project.goals.key
+    ]
+    if project.goals.current and project.deployments.live:
+        found.append(("Predict", predictive_health(project)))
+    text = "The live model of the goal “{}” needs action. Turn to that goal on the Business page to see why."
+    return [Answer(text.format(title), "bad") for title, each in found if each.needs_action]
 
 
 def batch(pursuit: Pursuit, checked: GoalBatch) -> Section:

@@ -5,11 +5,11 @@ from typing import Any
 
 import msgspec
 
-from dm_lib.core.progress import Progress
+from dm_lib.core.progress import Progress, part
 from dm_lib.core.words import count
 from dm_lib.project.intake import Delivery
 from dm_lib.project.project import Project
-from dm_lib.project.work import Work
+from dm_lib.project.work import ScoreRows, Work
 
 
 class SetUpGoal(Work, frozen=True):
@@ -38,36 +38,26 @@ class FitGoal(Work, frozen=True):
 
 
 class ScoreGoal(Work, frozen=True):
+    """With `check`, the rows are recorded as a batch too."""
+
     title = "Scoring"
 
     goal: str
     delivery: Delivery
     out: str
-
-    @staticmethod
-    def notes(out: Path) -> Path:
-        """Where the remarks go, once the file is written."""
-        return out.with_name("notes.txt")
+    check: bool
 
     def run(self, project: Project, progress: Progress) -> None:
-        pursuit, out = project.goals.of(self.goal), Path(self.out)
+        pursuit, out, middle = project.goals.of(self.goal), Path(self.out), 0.5 * self.check
         try:
-            written = pursuit.scoring.score_file(pursuit.release.require_live(), self.delivery, out, progress)
+            if (
+                self.check
+                and not pursuit.batches.check(self.delivery, None, part(progress, 0, middle)).figures_file
+            ):
+                return
+            live = pursuit.release.require_live()
+            written = pursuit.scoring.score_file(live, self.delivery, out, part(progress, middle, 1))
         finally:
             project.files.discard(Path(self.delivery.path or ""))
-        self.notes(out).write_text(
-            " ".join([f"It has {count(written.rows, 'row')}.", *written.remarks]), "utf-8"
-        )
-
-
-class CheckGoalBatch(Work, frozen=True):
-    title = "Checking the batch"
-
-    goal: str
-    delivery: Delivery
-
-    def run(self, project: Project, progress: Progress) -> None:
-        try:
-            project.goals.of(self.goal).batches.check(self.delivery, progress=progress)
-        finally:
-            project.files.discard(Path(self.delivery.path or ""))
+        notes = [f"It has {count(written.rows, 'row')}.", *written.remarks]
+        ScoreRows.notes(out).write_text(" ".join(notes), "utf-8")
