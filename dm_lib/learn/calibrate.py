@@ -6,8 +6,10 @@ from dm_lib.learn.examples import Examples
 from dm_lib.model.links import log_odds, probability
 from dm_lib.model.predictor import Calibration
 
+SLOPES = (0.01, 10.0)
 
-def calibrate(margin: np.ndarray, truth: Examples) -> Calibration:
+
+def calibrate(margin: np.ndarray, truth: Examples, slopes: tuple[float, float] = SLOPES) -> Calibration:
     """Platt scaling, with his softened targets so that separable classes still give a finite slope.
 
     Many classes share the slope, and have an offset each. Amounts are left as they are.
@@ -33,6 +35,6 @@ def calibrate(margin: np.ndarray, truth: Examples) -> Calibration:
         return each @ share, np.append((error * margin.T).sum(), error.sum(axis=-1))
 
     start = [1.0] + [0.0] * (count if truth.many else 1)
-    bounds = [(0.01, 10), *[(None, None)] * (len(start) - 1)]
+    bounds = [slopes, *[(None, None)] * (len(start) - 1)]
     best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-12).x.tolist()
     return Calibration(best[0], tuple(best[1:]))

@@ -117,11 +117,13 @@ def make_split(
     settings: SplitSettings,
     path: Path,
     test_start: int | None = None,
+    waiting: int = 0,
 ) -> SplitCounts:
     """Write OUTCOME, FOLD and DRAW for each of the table's rows, in order. Rows that go unused get no fold.
 
     A row's side follows from the seed and its key alone, so re-sorting or adding rows moves none. Rows
-    that share a key share a stratified fold. The rows from `test_start` on are a supplied holdout.
+    that share a key share a stratified fold. The rows from `test_start` on are a supplied holdout, and
+    the `waiting` rows before those are too recent to learn from.
     """
     _check_roles(table, task, key, settings)
     own = table if test_start is None else table.numbered.where(f"{ROW} < {test_start}")
@@ -140,7 +142,7 @@ def make_split(
     if population and not db.value("SELECT bool_or(eligible) FROM drawn"):
         raise UserError(f"No row meets “{population.formula}”. Loosen the population filter.")
     _check_cells(db, settings, test_start or table.rows)
-    sided = _sided(settings, test_start)
+    sided = _sided(settings, test_start, waiting)
     _write(db, sided, task, settings, path)
     counts = _counts(db, sided, parquet(path), task, settings, key)
     db.run("DROP TABLE drawn")
@@ -188,11 +190,13 @@ def _check_cells(db: Db, settings: SplitSettings, own_rows: int) -> None:
         )
 
 
-def _sided(settings: SplitSettings, test_start: int | None) -> str:
+def _sided(settings: SplitSettings, test_start: int | None, waiting: int) -> str:
     """The drawn rows, with the `period` that `period_of` describes, or none if they are of no use."""
     usable = f"{_LABELLED} AND weight > 0"
     if test_start is not None:
-        period = f"if({ROW} >= {test_start}, 'later', 'earlier')"
+        period = (
+            f"if({ROW} >= {test_start}, 'later', if({ROW} >= {test_start - waiting}, 'between', 'earlier'))"
+        )
     elif settings.by_time:
         period = period_of(f"(FROM drawn WHERE {usable})", "moment", settings.holdout, settings.window)
     else:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -33,6 +34,8 @@ from dm_lib.project.tables import Tables
 from dm_lib.store.catalog import Catalog, Entry
 from dm_lib.store.records import Design, Source
 from dm_lib.store.snapshots import Snapshots
+
+D = TypeVar("D", bound=Design)
 
 
 class Choice(Struct, frozen=True):
@@ -71,13 +74,16 @@ class Data:
     @property
     def stale(self) -> str | None:
         """Why the design no longer describes the data, if so."""
-        if not self.design:
-            return None
+        newer = self.newer(self.design.body) if self.design else None
+        return f"There is a newer version of {listing(newer)}." if newer else None
+
+    def newer(self, design: Design) -> list[str]:
+        """The tables behind a design that have had a newer version since."""
         newer: list[str] = []
-        for used in filter(None, (self.design.body.source, self.design.body.test_source)):
+        for used in filter(None, (design.source, design.test_source)):
             latest = self._tables.source(self._catalog.get(Source, used).body.name)
             newer += self._building.outdated(latest.body) or [latest.body.name] * (latest.id != used)
-        return f"There is a newer version of {listing(dict.fromkeys(newer))}." if newer else None
+        return list(dict.fromkeys(newer))
 
     def design_of(self, table: str) -> Design | None:
         """The design, if its target is in this table."""
@@ -134,10 +140,10 @@ class Data:
 
     def choose_target(self, choice: Choice, progress: Progress = silent) -> Entry[Design]:
         """Split the latest version of the table, and study the target on the training side."""
-        source, test = self._current(choice.table), None
+        source, test = self.current(choice.table), None
         table, settings = self._files.table(source.body.table), choice.settings
         if settings.test_table:
-            test = self._current(settings.test_table)
+            test = self.current(settings.test_table)
             settings = replace(settings, test_table=test.body.name)
             if test.id == source.id:
                 raise UserError(f"“{test.body.name}” cannot be its own test table. Choose another, or none.")
@@ -161,32 +167,43 @@ class Data:
             if test:
                 table = self._files.table(stored := self._files.keep_table("designs", table))
             split_file = self._files.keep("designs", folder / "split.parquet")
-            # What follows reads the rows many times, and the join with the split runs on one core.
-            joined = with_split(table, self._files.path(split_file)).where(TRAINING)
-            db.run(f"CREATE TEMP TABLE training AS FROM {joined.sql}")
-            training = Relation("training", table.columns)
-            studied = _without(training, task.target, key, settings.weight, *self.outcomes(source.id))
-            described, study = _study(db, studied, task, row_weight(table, settings), part(progress, 0.2, 1))
-            study = study.sparing(settings.time and table.column(settings.time).name)
-            sample = self._files.keep_table("designs", write_sample(db, training, folder / "sample.parquet"))
-        design = Design(
-            source=source.id,
-            name=source.body.name,
-            table=stored,
-            task=task,
-            key=key,
-            population=population,
-            settings=settings,
-            counts=counts,
-            split_file=split_file,
-            profile_file=self._files.save("designs", described),
-            study_file=self._files.save("designs", study),
-            sample=sample,
-            test_source=test.id if test else None,
-        )
+            design = Design(
+                source=source.id,
+                name=source.body.name,
+                table=stored,
+                task=task,
+                key=key,
+                population=population,
+                settings=settings,
+                counts=counts,
+                split_file=split_file,
+                profile_file="",
+                study_file="",
+                sample=stored,
+                test_source=test.id if test else None,
+            )
+            design = self.studied(db, design, part(progress, 0.2, 1))
         return self._catalog.add(design)
 
-    def _current(self, name: str) -> Entry[Source]:
+    def studied(self, db: Db, design: D, progress: Progress, sampled: str = "true") -> D:
+        """With the profile and study of its training rows, and a sample of those that meet `sampled`."""
+        task, settings, rows = design.task, design.settings, self.rows(design)
+        # What follows reads the rows many times, and the join with the split runs on one core.
+        db.run(f"CREATE TEMP TABLE training AS FROM {rows.where(TRAINING).sql}")
+        training = Relation("training", rows.columns)
+        studied = _without(training, task.target, design.key, settings.weight, *self.outcomes(design.source))
+        described, study = _study(db, studied, task, row_weight(rows, settings), progress)
+        study = study.sparing(settings.time and rows.column(settings.time).name)
+        with self._files.scratch() as folder:
+            sample = write_sample(db, training.where(sampled), folder / "sample.parquet")
+            return replace(
+                design,
+                profile_file=self._files.save("designs", described),
+                study_file=self._files.save("designs", study),
+                sample=self._files.keep_table("designs", sample),
+            )
+
+    def current(self, name: str) -> Entry[Source]:
         """A built table is built again if what it reads has changed."""
         source = self._tables.source(name)
         if source.body.build and self._building.outdated(source.body):

@@ -10,20 +10,21 @@ import numpy as np
 from dm_lib.core.db import connect
 from dm_lib.core.errors import UserError
 from dm_lib.core.progress import Progress, part, silent
-from dm_lib.core.table import ROW, Table
+from dm_lib.core.table import Table
 from dm_lib.core.words import percent
 from dm_lib.evaluate.criteria import Check, check
 from dm_lib.evaluate.economics import Economics
 from dm_lib.evaluate.measures import MEASURES, leading
 from dm_lib.evaluate.plans import rival_policy
 from dm_lib.evaluate.policy import COARSE_TIE, Policy, policy_for
-from dm_lib.evaluate.predictions import HOLDOUT, Predictions, matched, read_predictions, write_predictions
+from dm_lib.evaluate.predictions import HOLDOUT, Predictions, matched, read_predictions
 from dm_lib.evaluate.ranking import Ranking, ranking_of
 from dm_lib.learn.split import HELD_OUT, row_weight, with_split
 from dm_lib.model.model import Model
 from dm_lib.project.business import Business
 from dm_lib.project.modeling import Candidate, Modeling
 from dm_lib.project.outside import Outside
+from dm_lib.project.training import keep_scored
 from dm_lib.store.catalog import Catalog, Entry
 from dm_lib.store.evaluations import FixedDepth, OutsideScores, RuleScored
 from dm_lib.store.records import Opening
@@ -54,7 +55,7 @@ class Evaluation:
     def policy(self, candidate: Candidate) -> Policy:
         """The best policy under today's economics, chosen without the holdout; or the fixed depth."""
         fixed, validation = self._fixed(candidate), self._modeling.predictions(candidate)
-        population = candidate.design.counts.population
+        population = candidate.design.cases
         depth = fixed.body.depth if fixed else None
         return policy_for(validation, self.economics, population, depth, self._coarse_scores(candidate))
 
@@ -87,7 +88,9 @@ class Evaluation:
 
     def contenders(self, candidate: Candidate) -> dict[str, Contender]:
         """All that the model can be compared with, by label: outside scores, the rule, then the best rivals."""
-        outside, rule = self.outside.entries(candidate.design), self._modeling.current_rule(candidate)
+        # Outside scores go by position in the project's table, of which a renewal has other rows.
+        outside = {} if candidate.renewal else self.outside.entries(candidate.design)
+        rule = self._modeling.current_rule(candidate)
         code = leading(candidate.design.task)
         rivals = [each for each in self._modeling.rivals(candidate) if each.name != candidate.name]
         rivals.sort(key=lambda each: -MEASURES[code].merit(each.result.validation.get(code, 0)))
@@ -113,6 +116,13 @@ class Evaluation:
         final = self._coarse_scores(other) if isinstance(other, Candidate) else None
         return rival_policy(self._rows_beside(own, other, on_holdout=False), policy, depth, final)
 
+    def beside_parent(self, candidate: Candidate) -> tuple[Predictions, ...]:
+        """A renewed model's evidence, and its parent's predictions for the same rows."""
+        assert candidate.renewal
+        design, path = candidate.design, self._files.path(candidate.renewal.parent_file)
+        parent = self._modeling.valued(design, read_predictions(path, design.task, "true"))
+        return matched(self.evidence(candidate), parent)
+
     def is_open(self, candidate: Candidate) -> bool:
         return self._holdout_file(candidate) is not None
 
@@ -131,9 +141,14 @@ class Evaluation:
         return self.evidence(candidate)
 
     def openings(self, candidate: Candidate) -> list[Entry[Opening]]:
-        """The openings for any model of the same target. Each one makes the holdout a little less unseen."""
-        target = candidate.design.task.target
-        names = {other.name for other in self._modeling.candidates if other.design.task.target == target}
+        """The openings for any model of the same target. Each one makes the holdout a little less unseen.
+
+        A renewal has a holdout of its own.
+        """
+        own = candidate.design.task.target, candidate.renewal
+        names = {
+            each.name for each in self._modeling.candidates if (each.design.task.target, each.renewal) == own
+        }
         return [entry for entry in self._catalog.all(Opening) if entry.body.model in names]
 
     def _coarse_scores(self, candidate: Candidate) -> Ranking | None:
@@ -178,12 +193,8 @@ class Evaluation:
         rows = with_split(self._files.table(design.table), self._files.path(design.split_file)).where(
             HELD_OUT
         )
-        with connect() as db, self._files.scratch() as folder:
-            (positions,) = db.arrays(f"SELECT {ROW} FROM {rows.sql}")
-            scores = self._modeling.model(candidate).score(db, rows, len(positions), progress)
-            weight, path = row_weight(rows, design.settings), folder / "holdout.parquet"
-            write_predictions(db, rows, design.key, weight, design.task, positions, scores, path)
-            return self._files.keep("models", path)
+        with connect() as db:
+            return keep_scored(db, self._files, design, rows, self._modeling.model(candidate), progress)
 
 
 @lru_cache(maxsize=48)

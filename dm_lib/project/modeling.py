@@ -28,6 +28,7 @@ from dm_lib.project.preparation import Preparation
 from dm_lib.project.training import Recorder
 from dm_lib.store.catalog import Catalog, Entry
 from dm_lib.store.records import Answer, Design, Recipe, Remarks, Result, Run, Selection
+from dm_lib.store.renewals import Renewal
 from dm_lib.store.snapshots import Snapshots
 
 
@@ -50,9 +51,11 @@ class Candidate:
 
     @property
     def label(self) -> str:
-        return (
-            f"{self.result.learner.label} (run {self.name.partition('-')[2] if self.twin else self.number})"
-        )
+        return f"{self.result.label} (run {self.name.partition('-')[2] if self.twin else self.number})"
+
+    @property
+    def renewal(self) -> Renewal | None:
+        return self.design if isinstance(self.design, Renewal) else None
 
     @property
     def is_reference(self) -> bool:
@@ -73,12 +76,13 @@ class Modeling:
 
     @property
     def _everything(self) -> list[Candidate]:
-        get = self._catalog.get
+        get, renewals = self._catalog.get, {entry.id: entry for entry in self._catalog.all(Renewal)}
         runs = {run.id: (number, run) for number, run in enumerate(self._catalog.all(Run), 1)}
         found, labels = [], set[tuple[int, str]]()
         for result in (entry.body for entry in self._catalog.all(Result)):
             (number, run), label = runs[result.run], (result.run, result.learner.label)
-            design, recipe = get(Design, run.body.design).body, get(Recipe, run.body.recipe).body
+            design = (renewals.get(run.body.design) or get(Design, run.body.design)).body
+            recipe = get(Recipe, run.body.recipe).body
             found.append(Candidate(number, run, result, design, recipe, label in labels))
             labels.add(label)
         return found
@@ -89,6 +93,12 @@ class Modeling:
             if fold(name) in (candidate.name, candidate.name.partition("-")[0]):
                 return candidate
         raise unknown("model", name, [candidate.name for candidate in self.candidates])
+
+    def fitted(self, candidate: Candidate) -> Candidate:
+        """The model whose training gave this one's predictor: itself, unless it is a recalibration."""
+        while candidate.renewal and candidate.result.renewed == "recalibrated":
+            candidate = self.candidate(candidate.renewal.parent)
+        return candidate
 
     def rivals(self, candidate: Candidate) -> list[Candidate]:
         """The models that were validated on the same folds as this one, oldest first."""
@@ -113,7 +123,7 @@ class Modeling:
     def measure(self, design: Design) -> Measure:
         """What the project ranks models by."""
         brief = self._business.brief
-        return brief.yardstick.chosen(design.task, brief.economics, design.counts.population)
+        return brief.yardstick.chosen(design.task, brief.economics, design.cases)
 
     def predictions(self, candidate: Candidate) -> Predictions:
         """Out-of-fold."""
@@ -164,7 +174,13 @@ class Modeling:
         recipe = self._preparation.recipe
         if late := self.late_inputs(candidate):
             return f"It uses {listing(late)}, which will not be known when it is time to decide."
-        if self._data.stale or candidate.run.body.design != self._data.require_design().id:
+        design = self._data.require_design()
+        moved = self._data.stale or candidate.run.body.design != design.id
+        if renewal := candidate.renewal:  # It has rows of its own, and its parent's recipe on purpose.
+            other = (design.body.task, design.body.population) != (renewal.task, renewal.population)
+            moved = other and design.id > candidate.run.id
+            recipe = recipe if recipe and recipe.body.edited and recipe.id > candidate.run.id else None
+        if moved:
             return "The data, the target or the split has changed since it was trained."
         if recipe and recipe.body.steps != candidate.recipe.steps:
             return "The recipe has changed since it was trained."
@@ -208,18 +224,33 @@ class Modeling:
             raise UserError("The recipe is missing or out of date. Accept one on the Preparation page.")
         if deadline is None:
             deadline = math.inf if learners else time.monotonic() + usual_seconds(design.body.counts.training)
-        rule = self._business.brief.current_rule
-        references = [Baseline(), *[CurrentRule(rule)] * bool(rule)]
         held = self.selected
-        incumbent = self.predictions(held) if defend and held and not self.stale(held) else None
+        defended = defend and held and held.run.body.design == design.id and not self.stale(held)
+        incumbent = self.predictions(held) if held and defended else None
         measure = self.measure(design.body)
         recorder = Recorder(
             self._catalog, self._files, self._data, design, recipe, measure, select, incumbent
         )
         recorder.run(
-            self.lesson(design.body, recipe.body), Order(learners, references, tune, deadline), progress
+            self.lesson(design.body, recipe.body), Order(learners, self.references, tune, deadline), progress
         )
         return self.candidate(recorder.leader) if recorder.leader else self.require_selected()
+
+    def train_beside(self, candidate: Candidate, learner: AnyLearner, progress: Progress = silent) -> None:
+        """Validate one more learner on a model's own rows, folds and recipe. The selection stays."""
+        run, measure = candidate.run.body, self.measure(candidate.design)
+        design, recipe = (
+            self._catalog.get(type(candidate.design), run.design),
+            self._catalog.get(Recipe, run.recipe),
+        )
+        recorder = Recorder(self._catalog, self._files, self._data, design, recipe, measure, False, None)
+        recorder.run(self.lesson(design.body, recipe.body), Order([learner], self.references), progress)
+
+    @property
+    def references(self) -> list[AnyLearner]:
+        """What every run holds its models against."""
+        rule = self._business.brief.current_rule
+        return [Baseline(), CurrentRule(rule)] if rule else [Baseline()]
 
     def check(self, learner: Learner) -> None:
         """Refuse now what training would refuse, as far as the recipe's preview shows the table's size."""
@@ -249,6 +280,8 @@ class Modeling:
 
     def _time(self, design: Design) -> str | None:
         """How rows are ordered in time, if the user said so or the target's rate shows it."""
+        if isinstance(design, Renewal):  # Its holdout is the trial on a later period.
+            return None
         if design.settings.by_time:
             return time_order(self._data.rows(design), design.settings.time)
         trend = self._data.study(design).trend

@@ -92,7 +92,7 @@ class SignOffs:
             on_holdout=opened,
             promise=Promise(round(outcome.depth, 6), round(outcome.contacts), round(outcome.gain, 6), profit),
             lasting=(opened and candidate.design.settings.by_time) or not later_warning(candidate.result),
-            skill=_promised(candidate),
+            skill=promised(candidate),
             questions=tuple(self._modeling.open_questions(candidate)),
         )
 
@@ -142,7 +142,7 @@ class SignOffs:
         return None
 
 
-def _promised(candidate: Candidate) -> Skill:
+def promised(candidate: Candidate) -> Skill:
     """The figures on later rows, if they are the worse ones. Better ones are no promise, but luck."""
     later, usual, code = candidate.result.later, candidate.result.validation, leading(candidate.design.task)
     return later if later and MEASURES[code].merit(later[code] - usual[code]) < 0 else usual

@@ -31,6 +31,7 @@ from dm_lib.store.snapshots import StoredTable
 
 MAIN = "main"
 Cause = Literal["load", "outcomes", "recheck", "shadow"]
+How = Literal["retrained", "recalibrated"]
 
 
 class Demo(Struct, frozen=True, tag="demo"):
@@ -94,6 +95,11 @@ class Design(Struct, frozen=True, kw_only=True, tag="design"):
     test_source: int | None = None
     """The supplied test table, whose rows `table` holds after those of `source`."""
 
+    @property
+    def cases(self) -> int:
+        """How many cases totals are scaled to, unless the economics state a population."""
+        return self.counts.population
+
 
 class Recipe(Struct, frozen=True, tag="recipe"):
     design: int
@@ -140,6 +146,11 @@ class Result(Struct, frozen=True, kw_only=True, tag="result"):
     seconds: float
     size: int
     """Of the model's file, in bytes."""
+    renewed: How | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.learner.label}, {self.renewed}" if self.renewed else self.learner.label
 
 
 class Remarks(Struct, frozen=True, tag="remarks"):

@@ -40,7 +40,7 @@ def render(project: Project, candidate: Candidate) -> None:
             _comparison(project, candidate, others)
         else:
             st.caption("Choose another model, or add scores that were made elsewhere.")
-    if project.actor.may_edit:
+    if project.actor.may_edit and not candidate.renewal:
         with st.expander("Scores made elsewhere"), refusals():
             _outside(project, candidate.design)
 
