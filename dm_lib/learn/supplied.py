@@ -1,11 +1,12 @@
 """A supplied test table as the holdout. Its rows are put after the training table's, in one table."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from dm_lib.core import sql
 from dm_lib.core.db import Db
 from dm_lib.core.errors import UserError
-from dm_lib.core.table import ROW, Column, Table
+from dm_lib.core.table import ROW, Column, Relation, Table
 from dm_lib.core.words import count, listing
 from dm_lib.model.task import class_label
 
@@ -21,15 +22,21 @@ def stacked(db: Db, table: Table, test: Table, name: str, path: Path) -> Table:
     columns, own, theirs = [], [], []
     for column in table.columns:
         given = test.column(column.name)
-        wanted = Column(column.name, given.type) if (column.type, given.type) in _WIDER else column
+        wanted = widest(column, [given])
         columns.append(wanted)
         own.append(f"{sql.name(column.name)}::{wanted.sql_type} AS {sql.name(column.name)}")
-        theirs.append(_converted(db, test, name, given, wanted))
+        theirs.append(converted(db, test, name, given, wanted))
     query = f"SELECT {', '.join(own)} FROM {table.sql} UNION ALL SELECT {', '.join(theirs)} FROM {test.sql}"
     return Table.write(db, query, path, columns)
 
 
-def _converted(db: Db, test: Table, name: str, given: Column, wanted: Column) -> str:
+def widest(column: Column, others: Sequence[Column]) -> Column:
+    """The column, with fractions or times of day if any of the others has them."""
+    return Column(column.name, next((c.type for c in others if (column.type, c.type) in _WIDER), column.type))
+
+
+def converted(db: Db, test: Relation, name: str, given: Column, wanted: Column) -> str:
+    """SQL for a column of the table of this name, as the type that it has for training."""
     if given.type == wanted.type:
         return sql.name(given.name)
     if wanted.type == "text":
@@ -42,7 +49,7 @@ def _converted(db: Db, test: Table, name: str, given: Column, wanted: Column) ->
     if rows:
         raise UserError(
             f"“{wanted.name}” has the type {wanted.type} for training, but {given.type} in “{name}”, with "
-            f"{count(rows, 'value')} such as “{example}”. Import the test table with the same type."
+            f"{count(rows, 'value')} such as “{example}”. Import it with the same type."
         )
     return cell
 

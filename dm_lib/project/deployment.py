@@ -7,19 +7,20 @@ from dm_lib.core.table import ROW, Relation, fold
 from dm_lib.core.words import listing
 from dm_lib.evaluate.policy import Policy
 from dm_lib.evaluate.predictions import VALIDATION, stored_predictions
-from dm_lib.model.scored import SCORE
-from dm_lib.monitor.reference import SCORE_COLUMN, Reference, freeze
-from dm_lib.monitor.watching import draw_sample, watched
+from dm_lib.monitor.reference import SCORE_COLUMN, Reference
+from dm_lib.monitor.watching import watched
+from dm_lib.project.baselines import keep_baseline
 from dm_lib.project.data import Data
 from dm_lib.project.evaluation import Evaluation
 from dm_lib.project.lines import Line, Version, lines
 from dm_lib.project.modeling import Candidate, Modeling
-from dm_lib.project.signoff import SignOffs
+from dm_lib.project.signoff import SignOffs, promised
+from dm_lib.store.batches import Baseline
 from dm_lib.store.catalog import Catalog, Entry
-from dm_lib.store.records import MAIN, Deployment
+from dm_lib.store.records import MAIN, Deployment, Selection
 from dm_lib.store.registry import Move
 from dm_lib.store.reviews import SignOff
-from dm_lib.store.snapshots import Snapshots, StoredTable
+from dm_lib.store.snapshots import Snapshots
 
 _LONGEST_NAME = 60
 
@@ -121,7 +122,7 @@ class Deployments:
             )
         self._check(candidate, challenger)
         progress(0.1, "Freezing the reference")
-        reference_file, sample = self._freeze(candidate)
+        baseline = self._freeze(candidate)
         # Somebody may have changed the project meanwhile, so it is checked again under the lock.
         with self._catalog.transaction() as records:
             approval = self._check(candidate, challenger)
@@ -130,14 +131,27 @@ class Deployments:
                 model=candidate.name,
                 policy=case.policy,
                 promised=case.skill,
-                reference_file=reference_file,
-                sample=sample,
+                reference_file=baseline.reference_file,
+                sample=baseline.sample,
                 approval=approval.id if approval else None,
                 name=self.line.name,
                 challenger=challenger,
             )
             records.append(deployment)
         return self._catalog.all(Deployment)[-1]
+
+    def challenge(self, candidate: Candidate) -> Deployment:
+        """The record that would add a model as a challenger, for one that is not on record itself yet."""
+        baseline = self._freeze(candidate)
+        return Deployment(
+            model=candidate.name,
+            policy=self._evaluation.policy(candidate),
+            promised=promised(candidate),
+            reference_file=baseline.reference_file,
+            sample=baseline.sample,
+            name=self.line.name,
+            challenger=True,
+        )
 
     def promote(self, number: int, reason: str = "") -> Version:
         """Make a challenger or a retired version the champion, with the policy that it was added with."""
@@ -147,6 +161,7 @@ class Deployments:
             records.append(
                 Move(version=version.id, action="promote", approval=self._cleared(version), reason=reason)
             )
+            records += self._reselection(self.require_live(), version)
         return version
 
     def roll_back(self, reason: str = "") -> Version:
@@ -162,6 +177,7 @@ class Deployments:
             records.append(
                 Move(version=version.id, action="roll back", approval=self._cleared(version), reason=reason)
             )
+            records += self._reselection(seen, version)
         return version
 
     def retire(self, number: int, reason: str = "") -> Version:
@@ -171,7 +187,14 @@ class Deployments:
                     f"Version {number} is no challenger. A champion goes when another is promoted."
                 )
             records.append(Move(version=version.id, action="retire", reason=reason))
+            records += self._reselection(version, self.require_live())
         return version
+
+    def _reselection(self, leaving: Version, live: Version) -> list[Selection]:
+        """Renewing moved the selection, so it follows the champion when either is a renewed model."""
+        gone, stays = (self._modeling.candidate(version.body.model) for version in (leaving, live))
+        follows = (gone.renewal or stays.renewal) and self._modeling.require_selected().name == gone.name
+        return [Selection(stays.name)] if follows else []
 
     def _version(self, number: int) -> Version:
         self.require_live()
@@ -179,7 +202,7 @@ class Deployments:
 
     def _check(self, candidate: Candidate, challenger: bool) -> Entry[SignOff] | None:
         """Refuse a model that must not be added. Gives its approval, if it has one."""
-        self._refuse_late(candidate)
+        self.refuse_late(candidate)
         if not challenger:
             return self._signoffs.clearance(candidate)
         if not self.live:
@@ -190,7 +213,7 @@ class Deployments:
             )
         return self._signoffs.approval(candidate).standing
 
-    def _refuse_late(self, candidate: Candidate) -> None:
+    def refuse_late(self, candidate: Candidate) -> None:
         if late := self._modeling.late_inputs(candidate):
             raise UserError(f"The model uses {listing(late)}, not known before the decision. Train it again.")
 
@@ -201,7 +224,7 @@ class Deployments:
         roll back in a hurry. A rejection since then still stops it.
         """
         candidate, line = self._modeling.candidate(version.body.model), self.line
-        self._refuse_late(candidate)
+        self.refuse_late(candidate)
         verdicts = self._signoffs.approval(candidate)
         if (today := verdicts.standing) and today.body.case.policy == version.body.policy:
             return today.id
@@ -217,16 +240,17 @@ class Deployments:
             )
         return None
 
-    def _freeze(self, candidate: Candidate) -> tuple[str, StoredTable]:
+    def _freeze(self, candidate: Candidate) -> Baseline:
         model = self._modeling.model(candidate)
         stored = stored_predictions(self._files.path(candidate.result.predictions_file), VALIDATION)
         inputs = watched(
             self._data.rows(candidate.design), model.recipe.inputs, candidate.recipe.ignores_case, (ROW,)
         )
-        with connect() as db, self._files.scratch() as folder:
+        with connect() as db:
             scores = f'(SELECT position AS {ROW}, score AS "{SCORE_COLUMN}" FROM {stored})'
             db.run(f"CREATE TEMP TABLE seen AS FROM {inputs.sql} JOIN {scores} USING ({ROW})")
             seen = Relation("seen", inputs.columns)
-            reference = freeze(db, seen, Relation(stored, (SCORE,)), model.importance)
-            sample = self._files.keep_table("models", draw_sample(db, seen, folder))
-        return self._files.save("models", reference), sample
+            if not (candidate.renewal and candidate.renewal.levelled):
+                return keep_baseline(db, self._files, seen, model.importance)
+            trained = self._modeling.reference(candidate)
+            return keep_baseline(db, self._files, seen, model.importance, "its newest training rows", trained)

@@ -116,7 +116,7 @@ class SignOffs:
     def approval(self, candidate: Candidate) -> Approval:
         own = [entry for entry in self._catalog.all(SignOff) if entry.body.case.model == candidate.name]
         last = sorted({entry.author: entry for entry in own}.values(), key=lambda entry: -entry.id)
-        latest = None if own else self._catalog.latest(SignOff)
+        latest = None if own or candidate.renewal else self._catalog.latest(SignOff)
         return Approval(
             tuple(Signature(entry, self._void(entry.body.case, candidate)) for entry in last),
             self._modeling.candidate(latest.body.case.model).label if latest else None,

@@ -1,5 +1,6 @@
 """Recording a training run, model by model, so that a cancelled one keeps what it has finished."""
 
+import dataclasses
 from collections import Counter
 from typing import cast
 
@@ -104,32 +105,45 @@ def keep_inputs(db: Db, files: Snapshots, recipe: Recipe, first: Trained) -> str
 def keep_trained(db: Db, files: Snapshots, design: Design, trained: Trained) -> Result:
     """Store a model's files. Its record is yet to be given a run, whose number ends its name."""
     model, positions, scores, bench = trained.model, trained.bench.positions, trained.scores, trained.bench
-    compared = trained.learner.group != "References"
+    crossed = None
     if isinstance(design, Renewal):
         judged = (design.judged[0] <= positions) & (positions < design.judged[1])
         positions, scores, truth = positions[judged], scores[judged], bench.folds.truth.rows(judged)
         if design.levelled:
-            # A reference is judged as one fixed score, or its ties would fall apart between folds.
-            fold = bench.folds.places[judged] * compared
-            model, scores, _ = corrected(model, scores, truth.outcome, truth.weight, fold, scale=False)
+            found = corrected(
+                model, scores, truth.outcome, truth.weight, bench.folds.places[judged], scale=False
+            )
+            model, scores, crossed = found.model, found.scores, found.crossed[np.argsort(positions)]
     later = trained.later and Predictions.of(
         design.task, trained.later[1].outcome, trained.later[0], trained.later[1].weight
     )
     file = keep_predictions(db, files, design, bench.tested, positions, scores)
     return replace(
-        keep_model(files, design, cast("AnyLearner", trained.learner), model, file),
+        keep_model(files, design, cast("AnyLearner", trained.learner), model, file, crossed),
         why=trained.why,
         later=skill(later) if later else None,
         seconds=trained.seconds,
-        renewed="retrained" if compared and isinstance(design, Renewal) else None,
+        renewed="retrained"
+        if isinstance(design, Renewal) and trained.learner.group != "References"
+        else None,
     )
 
 
 def keep_model(
-    files: Snapshots, design: Design, learner: AnyLearner, model: Model, predictions: str
+    files: Snapshots,
+    design: Design,
+    learner: AnyLearner,
+    model: Model,
+    predictions: str,
+    crossed: np.ndarray | None,
 ) -> Result:
-    """`predictions` is the file of its out-of-fold scores."""
+    """`predictions` is the file of its out-of-fold scores.
+
+    If it was calibrated on those rows, their `crossed` scores give the figures that depend on calibration.
+    """
     rows, model_file = _validation(files, design, predictions), files.save("models", model)
+    ranked = skill(rows) or {}
+    rows = rows if crossed is None else dataclasses.replace(rows, scores=crossed)
     return Result(
         run=0,
         name=(learner.members[0] if isinstance(learner, Logged) else learner).name(),
@@ -138,7 +152,7 @@ def keep_model(
         rows=model.provenance.rows,
         model_file=model_file,
         predictions_file=predictions,
-        validation=skill(rows) or {},
+        validation=(skill(rows) or {}) | {code: ranked[code] for code in ranked if code in ("auc", "lift")},
         folds=tuple(filter(None, (skill(rows.rows(rows.fold == k)) for k in np.unique(rows.fold)))),
         later=None,
         seconds=0,

@@ -19,8 +19,8 @@ class Renewal(Design, frozen=True, kw_only=True, tag="renewal"):
     """The range of rows whose out-of-fold scores give the cut-off and the reference."""
     levelled: bool
     """Whether those rows are the latest, and so set the level of a refitted model's scores too."""
-    batches: tuple[str, ...]
-    """The digests of the batches that `table` holds or supersedes."""
+    batches: tuple[int, ...]
+    """The first records of the batches that `table` holds or supersedes."""
     account: str
     """Which rows were used for what, in sentences."""
 

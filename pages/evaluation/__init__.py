@@ -6,6 +6,7 @@ from dm_lib.project.modeling import Candidate
 from dm_lib.project.project import Project
 from dm_lib.project.sections import evaluation
 from dm_lib.project.sections.assessment import colour
+from dm_lib.project.sections.renewal import against_parent
 from dm_lib.project.work import OpenHoldout
 from dm_lib.report.section import Section
 from dm_lib.ui import jobs, navigation, reports, viewing
@@ -40,6 +41,8 @@ def render(project: Project) -> None:
         else:
             show(Section("", evaluation.doubts(project, candidate)))
         show(evaluation.criteria(project, candidate))
+        if candidate.renewal:
+            show(against_parent(project, candidate), titled=True)
         show(Section("", evaluation.leading_chart(project, candidate, colour(project, candidate))))
     navigation.tabs(_TABS, "evaluation tab", project, candidate)
     navigation.onward("deployment")
