@@ -20,7 +20,9 @@ def new_files(project: Project, folder: Path) -> list[Path]:
     stamps = {path: _stamp(path) for path in folder.iterdir() if _is_batch(path)}
     new = [path for path, stamp in stamps.items() if (path.name, stamp) not in taken]
     if new:
-        time.sleep(min(_QUIET_SECONDS, max(0, max(p.stat().st_mtime for p in new) + _QUIET_SECONDS - time.time())))
+        time.sleep(
+            min(_QUIET_SECONDS, max(0, max(p.stat().st_mtime for p in new) + _QUIET_SECONDS - time.time()))
+        )
     return sorted((p for p in new if _stamp(p) == stamps[p]), key=lambda p: (p.stat().st_mtime, p.name))
 
 
@@ -37,7 +39,11 @@ def taking(project: Project, path: Path) -> Iterator[None]:
 
 
 def _is_batch(path: Path) -> bool:
-    return path.is_file() and not path.name.startswith((".", "~", "_")) and path.suffix.lower() not in _UNFINISHED
+    return (
+        path.is_file()
+        and not path.name.startswith((".", "~", "_"))
+        and path.suffix.lower() not in _UNFINISHED
+    )
 
 
 def _stamp(path: Path) -> str:

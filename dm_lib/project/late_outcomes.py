@@ -88,10 +88,15 @@ def load_outcomes(
         reading = completed(reading, given, design.task, live.body.policy.economics)
         refuse_misread(report, reading)
         if isinstance(design.task, ManyClasses) and (reading.absent != "unknown" or not reading.outcome):
-            raise UserError("With many classes, each outcome must be given, and an absent key means “unknown”.")
+            raise UserError(
+                "With many classes, each outcome must be given, and an absent key means “unknown”."
+            )
 
         progress(0.3, "Joining them to their batches")
-        people = (f"SELECT {t.entry.id} AS batch, {t.key} AS key FROM {monitoring.rows(t.entry.body).sql}" for t in targets)
+        people = (
+            f"SELECT {t.entry.id} AS batch, {t.key} AS key FROM {monitoring.rows(t.entry.body).sql}"
+            for t in targets
+        )
         db.run(f"CREATE TEMP TABLE people AS {' UNION ALL '.join(people)}")
         loaded = events(db, given, reading, design.task, "people", by_class=True)
         db.run(f"CREATE TEMP TABLE loaded AS FROM ({loaded}) WHERE outcome NOTNULL")
@@ -100,7 +105,9 @@ def load_outcomes(
         revisions = {}
         for n, target in enumerate(chosen):
             progress(0.4 + 0.6 * n / len(chosen), f"Measuring {target.entry.body.name}")
-            revisions[target.entry.id] = monitoring.judge.settle(db, _joined(follower, target, reading, timing))
+            revisions[target.entry.id] = monitoring.judge.settle(
+                db, _joined(follower, target, reading, timing)
+            )
     return Joined(monitoring.revise(revisions, "outcomes"), remarks)
 
 
@@ -112,13 +119,19 @@ def _targets(project: Project, follower: Follower, timing: Timing, key: str, tas
     targets = []
     for entry in entries:
         batch, before = entry.body, entry.body.followed
-        if batch.scored and monitoring.scorer(batch).design.task == task and (own := follower.key(batch, key)):
+        if (
+            batch.scored
+            and monitoring.scorer(batch).design.task == task
+            and (own := follower.key(batch, key))
+        ):
             days = (timing.start, timing.start) if timing.start else monitoring.days(entry)
             window = timing.window or (before and before.window) or follower.window(batch) or USUAL_WINDOW
             targets.append(_Target(entry, own, days, window))
     if not targets:
         which = f"“{entries[0].body.name}” is not a batch that" if timing.batch else "No batch"
-        raise UserError(f"{which} was scored for “{task.target}” and has the column “{key}”. Load one that has.")
+        raise UserError(
+            f"{which} was scored for “{task.target}” and has the column “{key}”. Load one that has."
+        )
     return targets
 
 
@@ -143,14 +156,25 @@ def _chosen(
         )
     remarks = [f"{count(strays, 'row')} had a key that is in no batch."] * bool(strays)
     used = db.value(f"SELECT count(*) FROM ({' UNION '.join(f'FROM {t.matched}' for t in chosen)})")
-    if outside := db.value("SELECT count(*) FROM (SELECT DISTINCT * FROM loaded SEMI JOIN people USING (key))") - used:
+    if (
+        outside := db.value(
+            "SELECT count(*) FROM (SELECT DISTINCT * FROM loaded SEMI JOIN people USING (key))"
+        )
+        - used
+    ):
         remarks.append(f"{count(outside, 'row')} fell outside every response window, and did not count.")
     # Taking the absent for noes would halve the response of a window whose start these rows do not cover.
     if first and reading.absent != "unknown" and not timing.batch:
-        late = [t for t in chosen[:-1] if not t.entry.body.followed and first > t.days[0] + timedelta(t.window / 4)]
+        late = [
+            t
+            for t in chosen[:-1]
+            if not t.entry.body.followed and first > t.days[0] + timedelta(t.window / 4)
+        ]
         chosen = [target for target in chosen if target not in late]
         names = listing(target.entry.body.name for target in late)
-        remarks += [f"The rows begin on {first}, too late for {names}. Name a batch to load them anyway."] * bool(late)
+        remarks += [
+            f"The rows begin on {first}, too late for {names}. Name a batch to load them anyway."
+        ] * bool(late)
     return chosen, remarks
 
 
@@ -167,7 +191,11 @@ def _refuse_ambiguous(db: Db, targets: list[_Target], name: str, dated: bool) ->
 
 
 def _joined(follower: Follower, target: _Target, reading: Reading, timing: Timing) -> Batch:
-    batch, files, task = target.entry.body, follower.files, follower.batches.scorer(target.entry.body).design.task
+    batch, files, task = (
+        target.entry.body,
+        follower.files,
+        follower.batches.scorer(target.entry.body).design.task,
+    )
     before = None if reading.afresh else batch.followed
     margin = 1.0 if reading.margin is None else reading.margin
     query = f"SELECT * REPLACE (amount * {margin} AS amount) FROM {target.matched}"

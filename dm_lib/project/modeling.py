@@ -76,13 +76,13 @@ class Modeling:
 
     @property
     def _everything(self) -> list[Candidate]:
-        get, renewals = self._catalog.get, {entry.id: entry for entry in self._catalog.all(Renewal)}
+        get = self._catalog.get
+        designs = {e.id: e.body for kind in (Design, Renewal) for e in self._catalog.all(kind)}
         runs = {run.id: (number, run) for number, run in enumerate(self._catalog.all(Run), 1)}
         found, labels = [], set[tuple[int, str]]()
         for result in (entry.body for entry in self._catalog.all(Result)):
             (number, run), label = runs[result.run], (result.run, result.learner.label)
-            design = (renewals.get(run.body.design) or get(Design, run.body.design)).body
-            recipe = get(Recipe, run.body.recipe).body
+            design, recipe = designs[run.body.design], get(Recipe, run.body.recipe).body
             found.append(Candidate(number, run, result, design, recipe, label in labels))
             labels.add(label)
         return found

@@ -99,7 +99,10 @@ def _totals(drift: Drift) -> Iterator[Figure]:
     drifted = [column for column in drift.columns if column.drifted]
     yield Figure("DriftedColumnsCount", "Drifted columns", len(drifted), labels={"value_type": "count"})
     yield Figure("DriftedImportance", "Importance of drifted columns", sum(c.importance for c in drifted))
-    rates = {"Missing values": [c.nulls for c in drift.columns], "New values": [c.unseen for c in drift.columns]}
+    rates = {
+        "Missing values": [c.nulls for c in drift.columns],
+        "New values": [c.unseen for c in drift.columns],
+    }
     for what, each in rates.items():
         rise = max([0, *(rate.current - rate.reference for rate in each)])
         yield Figure("LargestRise", f"{what}: the largest rise", rise, labels={"of": what})

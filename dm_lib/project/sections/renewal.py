@@ -28,7 +28,8 @@ def against_parent(project: Project, candidate: Candidate) -> Section:
         measure = MEASURES[code]
         now, before = map(measure.spell, (candidate.result.validation[code], measure.of(summarise(rows[1]))))
         answer = Answer(
-            f"It is {parent.label} with a new calibration. On recent rows its {measure.noun} is {now}, against {before}."
+            f"It is {parent.label} with a new calibration. "
+            f"On recent rows its {measure.noun} is {now}, against {before}."
         )
     return Section("Against the model that it renews", [answer, *rest, Text(renewal.account, quiet=True)])
 
