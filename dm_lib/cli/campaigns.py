@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from dm_lib.cli.deployment import delivery_options, resolved
+from dm_lib.cli.outcomes import outcome_options
 from dm_lib.cli.terminal import deployment_option, emit, json_option, project_option, say, show_progress
 from dm_lib.core.words import count, listing, percent
 
 if TYPE_CHECKING:
+    from dm_lib.campaign.outcomes import Reading
     from dm_lib.project.campaigns import Campaigns
     from dm_lib.project.intake import Delivery
     from dm_lib.project.project import Project
@@ -88,36 +90,12 @@ def create(
 @name_argument
 @delivery_options
 @project_option
-@click.option(
-    "--absent",
-    required=True,
-    type=click.Choice(["no", "no-if-contacted", "unknown"]),
-    help="What it means that a key is not in FILE.",
-)
-@click.option("--key", metavar="COLUMN", help="Default: the campaign’s key.")
-@click.option("--outcome", metavar="COLUMN", help="Default: the model’s target.")
-@click.option("--only-hits", is_flag=True, help="There is no outcome column: everybody in FILE counts.")
-@click.option("--amount", metavar="COLUMN", help="What each outcome was worth.")
-@click.option("--margin", type=float, metavar="SHARE", help="The share of an amount that is profit.")
-@click.option("--date", "day", metavar="COLUMN", help="When it happened; only the window counts.")
-@click.option("--through", type=_DAY, metavar="DATE", help="The last day that FILE covers. Default: today.")
-@click.option("--afresh", is_flag=True, help="Discard the outcomes that were loaded before.")
+@outcome_options
 @json_option
-def outcomes(
-    name: str,
-    delivery: "Delivery",
-    project: str,
-    absent: str,
-    through: datetime | None,
-    as_json: bool,
-    **rest: Any,
-) -> None:
+def outcomes(name: str, delivery: "Delivery", project: str, reading: "Reading", as_json: bool) -> None:
     """Load outcomes for NAME from FILE, a table of the project or a database address, and measure it."""
-    from dm_lib.campaign.outcomes import Reading
-
     opened, campaigns = _open(project)
-    rest |= {"absent": absent.replace("-", " "), "through": through and through.date()}
-    campaigns.load_outcomes(campaigns.named(name), resolved(opened, delivery), Reading(**rest), show_progress)
+    campaigns.load_outcomes(campaigns.named(name), resolved(opened, delivery), reading, show_progress)
     _report(opened, name, as_json)
 
 

@@ -29,10 +29,10 @@ if TYPE_CHECKING:
     from dm_lib.project.scores import Extra
 
 
-def delivery_options(command: Callable[..., None]) -> Callable[..., None]:
+def delivery_options(command: Callable[..., None], required: bool = True) -> Callable[..., None]:
     """FILE and all that says how to read it, which reach the command as one `delivery`."""
 
-    @click.argument("file")
+    @click.argument("file", required=required)
     @click.option("--table", help="With a database address as FILE: the table to read.")
     @click.option("--sql", help="With a database address as FILE: the query to read.")
     @source_option
@@ -45,7 +45,7 @@ def delivery_options(command: Callable[..., None]) -> Callable[..., None]:
     @reading_options
     @wraps(command)
     def gathered(
-        file: str,
+        file: str | None,
         table: str | None,
         sql: str | None,
         fresh: dict[str, str],
@@ -58,7 +58,7 @@ def delivery_options(command: Callable[..., None]) -> Callable[..., None]:
         options = ReadOptions(
             **{name: rest.pop(name) for name in ReadOptions.__struct_fields__ if name in rest}
         )
-        query = Query(file, table, sql, os.environ.get("DM_DB_PASSWORD")) if "://" in file else None
+        query = Query(file, table, sql, os.environ.get("DM_DB_PASSWORD")) if file and "://" in file else None
         if not query and (table or sql):
             raise click.UsageError("--table and --sql need a database address as FILE.")
         command(

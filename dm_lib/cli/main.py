@@ -21,6 +21,7 @@ from dm_lib.cli import (
     lift,
     modeling,
     monitor,
+    outcomes,
     preparation,
     registry,
     renewal,
@@ -51,7 +52,14 @@ for command in (
     report.report,
     *(review.review, review.history),
     *(registry.deploy, registry.registry, deployment.score),
-    *(*monitor.COMMANDS, *drift.COMMANDS, *evidently.COMMANDS, *alerts.COMMANDS, *renewal.COMMANDS),
+    *(
+        monitor.monitor,
+        outcomes.outcomes,
+        *drift.COMMANDS,
+        *evidently.COMMANDS,
+        *alerts.COMMANDS,
+        *renewal.COMMANDS,
+    ),
     *(*goals.COMMANDS, *rules.COMMANDS),
     *(campaigns.campaign, campaigns.write, export.export, serve.serve, spark.spark),
 ):

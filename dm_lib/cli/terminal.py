@@ -114,6 +114,13 @@ def _html(context: click.Context, option: click.Parameter, path: Path | None) ->
     return path
 
 
+def day_option(*names: str, help: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    kind = click.DateTime(["%Y-%m-%d"])
+    return click.option(
+        *names, type=kind, metavar="DATE", callback=lambda _, __, at: at and at.date(), help=help
+    )
+
+
 def html_option(help: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
     return click.option("--html", type=click.Path(path_type=Path), metavar="OUT", callback=_html, help=help)
 

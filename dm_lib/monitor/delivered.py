@@ -94,6 +94,7 @@ class Delivered(Struct, frozen=True):
     promised_lift: float = 0
     classes: Classes | None = None
     amounts: Amounts | None = None
+    positive: str = ""
     profit: float | None = None
     intervals: dict[Gauge, tuple[float, float]] = field(default_factory=dict)
     bands: tuple[Band, ...] = ()
@@ -144,6 +145,7 @@ def deliver(batch: Predictions, validation: Predictions, promised: Skill) -> Del
         lift=achieved.get("lift"),
         promised_auc=promised.get("auc", 0),
         promised_lift=promised.get("lift", 0),
+        positive=task.positive or "",
     )
     if len(task.classes) == 2:
         return delivered

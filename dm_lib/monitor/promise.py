@@ -44,7 +44,8 @@ def read(delivered: Delivered) -> Reading:
 
 def _two_classes(delivered: Delivered) -> Reading:
     auc = f"AUC {delivered.auc or 0:.3f} against {delivered.promised_auc:.3f} promised"
-    rate = f"{percent(delivered.rate)} responded against {percent(delivered.expected_rate)} expected"
+    did = f"were “{delivered.positive}”" if delivered.positive else "responded"
+    rate = f"{percent(delivered.rate)} {did} against {percent(delivered.expected_rate)} expected"
     off = _share_is_off(delivered.rate, delivered.expected_rate, delivered.rows, CHANCE)
     if not off and _lift_is_short(delivered):
         lift = f"top-decile lift {delivered.lift:.2f} against {delivered.promised_lift:.2f} promised"

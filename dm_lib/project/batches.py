@@ -61,6 +61,13 @@ class Batches:
         """The batch that was loaded last, if the model that checked it is still live."""
         return entry.body if (entry := self.last_loaded) and self.by_live_model(entry.body) else None
 
+    def repeated(self, entry: Entry[Batch]) -> bool:
+        """Whether the last load brought nothing but this batch's rows again."""
+        again = self._catalog.latest(Repeat)
+        return bool(
+            again and again.id > self.records[-1].id and self.current(self.batch(again.body.batch)) == entry
+        )
+
     def by_live_model(self, batch: Batch) -> bool:
         live = self._deployments.live
         return bool(live and self.deployment(batch).model == live.body.model)

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from dm_lib.core.words import count
 from dm_lib.monitor.drift import worst_first
 from dm_lib.monitor.verdict import Verdict
+from dm_lib.project.goals import watching
 from dm_lib.project.project import Project
 from dm_lib.store.batches import Taken
 from dm_lib.store.records import Batch
@@ -36,9 +37,10 @@ class Health:
 
 
 def healths(project: Project, now: datetime | None = None) -> list[Health]:
-    """One for each deployment."""
+    """One for each deployment, and for each other goal that has a live model."""
     own = project.deployments.line.name
-    return [health(project if name == own else project.on(name), now) for name in project.deployments.lines]
+    found = [health(project if name == own else project.on(name), now) for name in project.deployments.lines]
+    return [*found, *watching.healths(project, now)]
 
 
 def health(project: Project, now: datetime | None = None) -> Health:

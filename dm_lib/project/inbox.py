@@ -13,10 +13,11 @@ _UNFINISHED = (".crdownload", ".filepart", ".part", ".partial", ".tmp")
 _QUIET_SECONDS = 2
 
 
-def new_files(project: Project, folder: Path) -> list[Path]:
+def new_files(project: Project, deployment: str, folder: Path) -> list[Path]:
     """Those that have not been taken as they are now, the oldest first. One that is still growing waits its turn."""
-    name = project.deployments.line.name
-    taken = {(e.body.file, e.body.stamp) for e in project.catalog.all(Taken) if e.body.deployment == name}
+    taken = {
+        (e.body.file, e.body.stamp) for e in project.catalog.all(Taken) if e.body.deployment == deployment
+    }
     stamps = {path: _stamp(path) for path in folder.iterdir() if _is_batch(path)}
     new = [path for path, stamp in stamps.items() if (path.name, stamp) not in taken]
     if new:
@@ -27,15 +28,15 @@ def new_files(project: Project, folder: Path) -> list[Path]:
 
 
 @contextmanager
-def taking(project: Project, path: Path) -> Iterator[None]:
+def taking(project: Project, deployment: str, path: Path) -> Iterator[None]:
     """Put the file on record once the block has checked it, or has refused it. A refusal is raised again."""
-    name, stamp = project.deployments.line.name, _stamp(path)
+    stamp = _stamp(path)
     try:
         yield
     except UserError as refusal:
-        project.catalog.add(Taken(deployment=name, file=path.name, stamp=stamp, refusal=str(refusal)))
+        project.catalog.add(Taken(deployment=deployment, file=path.name, stamp=stamp, refusal=str(refusal)))
         raise
-    project.catalog.add(Taken(deployment=name, file=path.name, stamp=stamp))
+    project.catalog.add(Taken(deployment=deployment, file=path.name, stamp=stamp))
 
 
 def _is_batch(path: Path) -> bool:

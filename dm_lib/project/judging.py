@@ -167,6 +167,8 @@ class Judge:
         return value
 
     def _compared(self, db: Db, batch: Batch, champion: Worked, shadow: Shadow) -> Shadow:
+        if not shadow.scores:
+            return shadow
         rival = self.catalog.get(Deployment, shadow.version).body
         candidate, ours = self.modeling.candidate(rival.model), champion.rows
         scores = _scores(db, ours.task, self.files.table(shadow.scores))[ours.position]

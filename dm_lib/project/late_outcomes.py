@@ -43,12 +43,6 @@ class Timing(Settings, frozen=True):
 
 
 @dataclass(frozen=True)
-class Joined:
-    batches: list[Entry[Batch]]
-    remarks: list[str]
-
-
-@dataclass(frozen=True)
 class _Target:
     """A batch that the outcomes may belong to. `key` is SQL over its rows."""
 
@@ -70,7 +64,7 @@ class _Target:
 
 def load_outcomes(
     project: Project, delivery: Delivery, reading: Reading, timing: Timing, progress: Progress = silent
-) -> Joined:
+) -> list[Entry[Batch]]:
     """Lay the outcomes over those loaded before, and judge each batch that they belong to again."""
     project.actor.require_analyst("load outcomes")
     monitoring, live = project.monitoring, project.deployments.require_live()
@@ -106,9 +100,9 @@ def load_outcomes(
         for n, target in enumerate(chosen):
             progress(0.4 + 0.6 * n / len(chosen), f"Measuring {target.entry.body.name}")
             revisions[target.entry.id] = monitoring.judge.settle(
-                db, _joined(follower, target, reading, timing)
+                db, _joined(follower, target, reading, timing, remarks)
             )
-    return Joined(monitoring.revise(revisions, "outcomes"), remarks)
+    return monitoring.revise(revisions, "outcomes")
 
 
 def _targets(project: Project, follower: Follower, timing: Timing, key: str, task: Task) -> list[_Target]:
@@ -190,7 +184,9 @@ def _refuse_ambiguous(db: Db, targets: list[_Target], name: str, dated: bool) ->
         )
 
 
-def _joined(follower: Follower, target: _Target, reading: Reading, timing: Timing) -> Batch:
+def _joined(
+    follower: Follower, target: _Target, reading: Reading, timing: Timing, remarks: list[str]
+) -> Batch:
     batch, files, task = (
         target.entry.body,
         follower.files,
@@ -218,6 +214,7 @@ def _joined(follower: Follower, target: _Target, reading: Reading, timing: Timin
         events=files.keep_table("batches", kept),
         window=target.window,
         open_until=None if closed else target.end,
+        remarks=tuple(remarks),
     )
     days = target.days if timing.start else batch.days
     return replace(batch, first=origin(target.entry), followed=followed, days=days)

@@ -1,7 +1,6 @@
 """Checking batches: each is scored by the live model and its challengers, and held against its reference."""
 
 import shutil
-from collections.abc import Sequence
 from dataclasses import replace as changed
 from datetime import date
 from hashlib import sha256
@@ -37,7 +36,7 @@ from dm_lib.project.lines import Version
 from dm_lib.project.modeling import Modeling
 from dm_lib.project.sameness import Likeness
 from dm_lib.project.scoring import Scoring
-from dm_lib.project.shadowing import shadows
+from dm_lib.project.shadowing import Shadowing
 from dm_lib.store.catalog import Catalog, Entry
 from dm_lib.store.records import Batch, Cause, Repeat
 from dm_lib.store.snapshots import Snapshots, StoredTable
@@ -100,15 +99,18 @@ class Monitoring(Batches):
             batch = self._examined(db, replace(entry.body, first=origin(entry)), folder)
             return self.revise({entry.id: self.judge.settle(db, batch)}, "recheck")[0]
 
-    def shadow(self, progress: Progress = silent) -> None:
-        """Score the champion's latest batches with any challenger that has not yet scored them."""
+    @property
+    def unshadowed(self) -> list[Entry[Batch]]:
+        """Those of the champion's latest batches that some challenger has not yet tried to score."""
         recent = [e for e in self.batches if e.body.inputs and e.body.scored and self.by_live_model(e.body)]
-        for n, entry in enumerate(recent := recent[-_SHADOWED:]):
-            progress(n / len(recent), f"Scoring {entry.body.name} in shadow")
+        return [entry for entry in recent[-_SHADOWED:] if self._newcomers(entry.body)]
+
+    def shadow(self, progress: Progress = silent) -> None:
+        for n, entry in enumerate(pending := self.unshadowed):
+            progress(n / len(pending), f"Scoring {entry.body.name} in shadow")
             with connect() as db, self._files.scratch() as folder:
                 batch = self._shadowed(db, replace(entry.body, first=origin(entry)), None, folder)
-                if batch.shadows != entry.body.shadows:
-                    self.revise({entry.id: self.judge.settle(db, batch)}, "shadow")
+                self.revise({entry.id: self.judge.settle(db, batch)}, "shadow")
 
     def revise(self, revisions: dict[int, Batch], cause: Cause) -> list[Entry[Batch]]:
         """Put each batch in place of the record with that id; or none, if somebody else has been quicker."""
@@ -286,16 +288,15 @@ class Monitoring(Batches):
             terms=self._terms(version),
         )
 
-    def _shadowed(self, db: Db, batch: Batch, delivery: Delivery | None, folder: Path) -> Batch:
+    def _newcomers(self, batch: Batch) -> list[Version]:
         done = {batch.deployment, *(shadow.version for shadow in batch.shadows)}
-        wanted: Sequence[Version] = [v for v in self._deployments.line.challengers if v.id not in done]
+        return [version for version in self._deployments.line.challengers if version.id not in done]
+
+    def _shadowed(self, db: Db, batch: Batch, delivery: Delivery | None, folder: Path) -> Batch:
         task, rows = self.scorer(batch).design.task, self.rows(batch)
-        made, remarks = shadows(
-            db, self._files, self._modeling, self._scoring, wanted, task, rows, delivery, folder
-        )
-        return replace(
-            batch, shadows=(*batch.shadows, *made), remarks=tuple(dict.fromkeys([*batch.remarks, *remarks]))
-        )
+        shadowing = Shadowing(self._files, self._modeling, self._scoring, db, task, rows, delivery)
+        made = (shadowing.of(version, Path(mkdtemp(dir=folder))) for version in self._newcomers(batch))
+        return replace(batch, shadows=(*batch.shadows, *made))
 
 
 def _written(db: Db, scored: Relation, policy: Policy, priority: np.ndarray, folder: Path) -> Table:

@@ -1,8 +1,7 @@
 """Scoring a batch with the challengers. Their scores are kept for comparison, and never reach a list."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from tempfile import mkdtemp
 
 import numpy as np
 
@@ -22,42 +21,38 @@ from dm_lib.store.batches import Shadow
 from dm_lib.store.snapshots import Snapshots
 
 
-def shadows(
-    db: Db,
-    files: Snapshots,
-    modeling: Modeling,
-    scoring: Scoring,
-    challengers: Sequence[Version],
-    task: Task,
-    rows: Table,
-    delivery: Delivery | None,
-    folder: Path,
-) -> tuple[list[Shadow], list[str]]:
-    """Those of the challengers that can score the champion's `rows`, and a remark on each that cannot."""
+@dataclass(frozen=True)
+class Shadowing:
+    """`rows` are as the champion read them, and `delivery` is where they came from, if it is still at hand."""
 
-    def scores(candidate: Candidate, place: Path) -> np.ndarray:
-        model = modeling.model(candidate)
-        if model.task != task:
-            raise UserError(f"It predicts {model.task.describe()}, and the champion {task.describe()}.")
+    files: Snapshots
+    modeling: Modeling
+    scoring: Scoring
+    db: Db
+    task: Task
+    rows: Table
+    delivery: Delivery | None
+
+    def of(self, version: Version, folder: Path) -> Shadow:
+        try:
+            scores = self._scores(self.modeling.candidate(version.body.model), folder)
+        except UserError as refusal:
+            return Shadow(version.id, None, refusal=str(refusal))
+        outputs = with_scores(self.db, Relation("(SELECT 1)", ()), self.task, scores, None)
+        table = Table.write(self.db, outputs.query, folder / "shadow.parquet", outputs.columns)
+        return Shadow(version.id, self.files.keep_table("batches", table))
+
+    def _scores(self, candidate: Candidate, folder: Path) -> np.ndarray:
+        db, rows, model = self.db, self.rows, self.modeling.model(candidate)
+        if model.task != self.task:
+            raise UserError(f"It predicts {model.task.describe()}, and the champion {self.task.describe()}.")
         if not (absent := [column.name for column in model.inputs if not rows.find(column.name)]):
-            changes = respellings(db, scoring.levels(candidate), rows)
+            changes = respellings(db, self.scoring.levels(candidate), rows)
             return model.score(
                 db, Relation(f"({respelled(rows, changes)})", rows.columns) if changes else rows
             )
         # Table steps of its own may make the columns that it lacks.
-        found = scoring.score(db, candidate, delivery, place, silent) if delivery else None
+        found = self.scoring.score(db, candidate, self.delivery, folder, silent) if self.delivery else None
         if not found or found.intake.rows.rows != rows.rows:
             raise UserError(f"It needs {listing(absent)}.")
         return found.values
-
-    made, remarks = [], []
-    for version in challengers:
-        candidate, place = modeling.candidate(version.body.model), Path(mkdtemp(dir=folder))
-        try:
-            outputs = with_scores(db, Relation("(SELECT 1)", ()), task, scores(candidate, place), None)
-        except UserError as refusal:
-            remarks.append(f"The challenger {candidate.label} was not scored. {refusal}")
-            continue
-        table = Table.write(db, outputs.query, place / "shadow.parquet", outputs.columns)
-        made.append(Shadow(version.id, files.keep_table("batches", table)))
-    return made, remarks

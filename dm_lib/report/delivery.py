@@ -1,68 +1,155 @@
-"""The figures of a batch's outcomes, each beside what was promised or expected."""
+"""A batch's figures: delivered, or estimated until outcomes come, each beside what was promised."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from dm_lib.monitor.delivered import Delivered
+from dm_lib.core.words import count, money, percent
+from dm_lib.evaluate.measures import Skill
+from dm_lib.evaluate.terms import RESPONSE, Terms
+from dm_lib.monitor.delivered import Delivered, Gauge
+from dm_lib.monitor.drift import MIN_ROWS, Drift
+from dm_lib.monitor.verdict import Verdict
 from dm_lib.report.cells import cell_text
-from dm_lib.report.section import Block, Figure, Figures, Grid, Heading, Style
+from dm_lib.report.section import Block, Figure, Figures, Grid, Heading, Style, Text
 
-_AXES: dict[Style, str] = {"percent": ".1~%", "ratio": ".1f", "decimal": ".3~f", "number": ",.4~r"}
+ESTIMATED = (
+    "These are estimates from the calibrated scores, not measurements. They follow a change in who is scored, "
+    "but cannot see a change in how people behave."
+)
+_GAUGES: dict[Gauge, tuple[str, Style]] = {
+    "level": ("Mean", "number"),
+    "lift": ("Top-decile lift", "ratio"),
+    "auc": ("AUC", "decimal"),
+    "log_loss": ("Log loss", "decimal"),
+    "misclassified": ("Misclassified", "percent"),
+    "mae": ("MAE", "number"),
+    "rmse": ("RMSE", "number"),
+    "profit": ("Profit", "integer"),
+}
+_AXES: dict[Style, str] = {
+    "percent": ".1~%",
+    "ratio": ".2~f",
+    "decimal": ".3~f",
+    "number": ",.4~r",
+    "integer": ",.0f",
+}
 
 
 @dataclass(frozen=True)
-class Pair:
-    """One figure. `chart` titles its chart over time, if it has one."""
+class Wording:
+    """How the figures of one deployment are named and spelled."""
 
-    title: str
-    style: Style
-    value: float | None
-    promise: float
-    side: str = "Promised"
-    chart: str = ""
+    terms: Terms = RESPONSE
+    currency: str = ""
+    amounts: bool = False
+
+    def title(self, gauge: Gauge) -> str:
+        return self.terms.rate if gauge == "level" and not self.amounts else _GAUGES[gauge][0]
+
+    def style(self, gauge: Gauge) -> Style:
+        return "percent" if gauge == "level" and not self.amounts else _GAUGES[gauge][1]
+
+    def axis_format(self, gauge: Gauge) -> str:
+        return _AXES[self.style(gauge)]
+
+    def spell(self, gauge: Gauge, value: float) -> str:
+        return money(value, self.currency) if gauge == "profit" else cell_text(value, self.style(gauge))
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One figure of one batch. The promise of the level is what the batch's own scores expect."""
+
+    value: float | None = None
+    promise: float | None = None
+    interval: tuple[float, float] | None = None
+    estimate: float | None = None
+
+
+@dataclass(frozen=True)
+class BatchPoint:
+    name: str
+    verdict: Verdict
+    drift: Drift
+    delivered: Delivered | None = None
+    estimate: dict[Gauge, float] = field(default_factory=dict)
+    promised: Skill = field(default_factory=dict)
+    promised_profit: float | None = None
+    wording: Wording = field(default_factory=Wording)
 
     @property
-    def axis_format(self) -> str:
-        return _AXES[self.style]
+    def readings(self) -> dict[Gauge, Reading]:
+        """The scores of a broken feed are wrong, so they give no estimate."""
+        measured = _measured(self.delivered) if self.delivered else {}
+        estimate = {} if self.verdict.broken else self.estimate
+        promised: dict[Gauge, float | None] = {**self.promised, "profit": self.promised_profit}  # type: ignore[dict-item]
+        found = {}
+        for gauge in _GAUGES:
+            value, promise = measured.get(gauge, (None, None))
+            if value is not None or gauge in estimate:
+                interval = self.delivered.intervals.get(gauge) if self.delivered else None
+                promise = promised.get(gauge) if promise is None else promise
+                found[gauge] = Reading(value, promise, interval, estimate.get(gauge))
+        return found
 
 
-def pairs(got: Delivered) -> list[Pair]:
+def _measured(got: Delivered) -> dict[Gauge, tuple[float | None, float | None]]:
+    profit: dict[Gauge, tuple[float | None, float | None]] = {"profit": (got.profit, None)}
     if amounts := got.amounts:
-        level = "Outcomes against the predictions"
-        return [
-            Pair("Mean", "number", amounts.mean, amounts.predicted, "Predicted", level),
-            Pair("MAE", "number", amounts.mae.value, amounts.mae.promised, chart="Error against the promise"),
-            Pair("RMSE", "number", amounts.rmse, amounts.promised_rmse),
-        ]
+        return profit | {
+            "level": (amounts.mean, amounts.predicted),
+            "mae": (amounts.mae.value, amounts.mae.promised),
+            "rmse": (amounts.rmse, amounts.promised_rmse),
+        }
     if classes := got.classes:
-        loss, wrong = classes.log_loss, (classes.misclassified, classes.promised_misclassified)
-        return [
-            Pair("Log loss", "decimal", loss.value, loss.promised, chart="Log loss against the promise"),
-            Pair("Misclassified", "percent", *wrong, chart="Mistakes against the promise"),
+        return profit | {
+            "level": (got.rate, got.expected_rate),
+            "log_loss": (classes.log_loss.value, classes.log_loss.promised),
+            "misclassified": (classes.misclassified, classes.promised_misclassified),
+        }
+    return profit | {
+        "level": (got.rate, got.expected_rate),
+        "lift": (got.lift, got.promised_lift),
+        "auc": (got.auc, got.promised_auc),
+    }
+
+
+def outcome_blocks(point: BatchPoint) -> list[Block]:
+    """The delivered figures; or the estimated ones, if there are no outcomes."""
+    got, words, figures = point.delivered, point.wording, []
+    for gauge, each in point.readings.items():
+        side = "expected" if gauge == "level" else "promised"
+        promise = "" if each.promise is None else f" ({side} {words.spell(gauge, each.promise)})"
+        if each.value is not None:
+            ends = " to ".join(words.spell(gauge, end) for end in each.interval or ())
+            help = f"The 95% interval is {ends}." if ends else ""
+            figures.append(Figure(words.title(gauge) + promise, words.spell(gauge, each.value), help))
+        elif each.estimate is not None and not got:
+            figures.append(Figure(words.title(gauge) + promise, f"≈ {words.spell(gauge, each.estimate)}"))
+    if not got:
+        return (
+            [Figures(figures), Text(f"No outcomes have come yet. {ESTIMATED}", quiet=True)] if figures else []
+        )
+    blocks: list[Block] = [Figures(figures), Text(extent(got), quiet=True)]
+    if got.classes:
+        headings = [
+            Heading("Class"),
+            Heading("Share of outcomes", "percent"),
+            Heading("Expected", "percent", "The mean of the class’s scores."),
         ]
-    return [
-        Pair(
-            "Response rate", "percent", got.rate, got.expected_rate, "Expected", "Response against the scores"
-        ),
-        Pair("Top-decile lift", "ratio", got.lift, got.promised_lift, chart="Lift against the promise"),
-        Pair("AUC", "decimal", got.auc, got.promised_auc),
-    ]
+        blocks.append(Grid(headings, [(s.name, s.actual, s.expected) for s in got.classes.shares], "Classes"))
+    return blocks
 
 
-def outcome_blocks(got: Delivered) -> list[Block]:
-    figures = [
-        Figure(f"{p.title} ({p.side.lower()} {cell_text(p.promise, p.style)})", cell_text(p.value, p.style))
-        for p in pairs(got)
-        if p.value is not None
-    ]
-    if got.amounts:
-        help = "The mean prediction less the mean outcome. Above zero, the model predicts too much."
-        figures.append(Figure("Bias", cell_text(got.amounts.bias, "number"), help))
-    if not got.classes:
-        return [Figures(figures)]
-    headings = [
-        Heading("Class"),
-        Heading("Share of outcomes", "percent"),
-        Heading("Expected", "percent", "The mean of the class’s scores."),
-    ]
-    rows = [(share.name, share.actual, share.expected) for share in got.classes.shares]
-    return [Figures(figures), Grid(headings, rows, "Classes")]
+def extent(got: Delivered) -> str:
+    """Which rows the figures were measured on, and how far they can be trusted."""
+    part = f", for {percent(got.share, 0)} of the rows" * (got.share < 1)
+    notes = {
+        f"Measured on {count(got.rows, 'outcome')}{part}.": True,
+        f"They are known for {got.scope}, so each promise is the one for such rows.": got.scope
+        and not got.campaign,
+        f"“{got.campaign}” changed the outcomes of those it contacted, so the model is measured on the others, "
+        "against the promise for such rows. The Campaigns tab has its profit.": got.campaign,
+        f"The response window is open until {got.open_until}, so they are incomplete.": got.open_until,
+        f"Fewer than {MIN_ROWS} decide nothing.": got.rows < MIN_ROWS,
+    }
+    return " ".join(note for note, applies in notes.items() if applies)

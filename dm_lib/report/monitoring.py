@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from dm_lib.core.table import unique_names
 from dm_lib.core.words import count, percent
-from dm_lib.monitor.drift import MATERIAL_PSI, SEVERE_PSI, ColumnDrift, Drift, shares, shortened, worst_first
+from dm_lib.monitor.drift import (
+    MATERIAL_PSI,
+    MIN_ROWS,
+    SEVERE_PSI,
+    ColumnDrift,
+    Drift,
+    shares,
+    shortened,
+    worst_first,
+)
 from dm_lib.monitor.reference import Reference
-from dm_lib.monitor.verdict import Delivered, Level, Verdict, broken_columns
+from dm_lib.monitor.verdict import Level, broken_columns
 from dm_lib.report import palette
-from dm_lib.report.delivery import Pair, outcome_blocks, pairs
+from dm_lib.report.batch_axes import axis_labels, batch_axis, data, legend
+from dm_lib.report.delivery import BatchPoint, outcome_blocks
+from dm_lib.report.performance import calibration_chart
 from dm_lib.report.section import (
     Answer,
     Block,
@@ -31,7 +40,7 @@ if TYPE_CHECKING:
     import altair as alt
 
 HEAT_MAP_COLUMNS = 20
-NAMED_BATCHES = 20
+NAMED_POINTS = 5
 
 TONES: dict[Level, Tone] = {
     "fine": "good",
@@ -55,46 +64,44 @@ PSI_HELP = (
 )
 
 
-@dataclass(frozen=True)
-class BatchPoint:
-    name: str
-    verdict: Verdict
-    drift: Drift
-    delivered: Delivered | None = None
-
-
-def batch_section(verdict: Verdict, drift: Drift, delivered: Delivered | None) -> Section:
-    """The verdict on one batch, and its columns with the worst first."""
+def batch_section(point: BatchPoint) -> Section:
+    """The verdict on one batch, its figures, and its columns with the worst first."""
+    verdict, drift = point.verdict, point.drift
     blocks: list[Block] = [Answer(verdict.sentence, TONES[verdict.level]), _drift_figures(drift)]
-    if delivered:
-        blocks += outcome_blocks(delivered)
+    charts = [_importance_chart(drift)] * bool(drift.columns and not drift.too_small)
+    if point.delivered and point.delivered.bands and point.delivered.rows >= MIN_ROWS:
+        charts.append(calibration_chart(point.delivered.bands, point.wording, "Calibration"))
+    blocks += [*outcome_blocks(point), *[Charts(charts)] * bool(charts)]
     return Section("Batch health", [*blocks, _column_grid(drift)])
 
 
 def column_drift_section(reference: Reference, column_drift: ColumnDrift) -> Section:
-    """One input, or the score, in training and in the batch."""
+    """One input, or the score, in the reference and in the batch."""
     column, frozen = column_drift, reference.column(column_drift.name)
+    before = reference.name[0].upper() + reference.name[1:]
     if column.changed:
         answer = Answer(f"“{column.label}” has changed: {column.change}.", "warning")
     else:
         answer = Answer(f"“{column.label}” shows no drift that counts (PSI {column.psi:.3f}).")
     every_bin = zip(frozen.labels, shares(frozen.counts), shares(column.counts), column.counts, strict=True)
-    bins = [(label, before, after, rows) for label, before, after, rows in every_bin if before or after]
+    bins = [(label, then, now, rows) for label, then, now, rows in every_bin if then or now]
     headings = [
         Heading("Value"),
-        Heading("Training", "percent"),
+        Heading(before, "percent"),
         Heading("This batch", "percent"),
         Heading("Rows in this batch", "integer"),
     ]
     caption = ""
     if column.unseen.reference:
-        caption = "For training, (new) is the share of new values to expect when nothing has changed."
-    chart = Chart("Training against this batch", _bin_chart(column.label, bins), caption)
+        caption = (
+            f"For {reference.name}, (new) is the share of new values to expect when nothing has changed."
+        )
+    chart = Chart(f"{before} against this batch", _bin_chart(column.label, bins, before), caption)
     return Section(f"Drift in “{column.label}”", [answer, chart, Grid(headings, bins)])
 
 
 def history_section(batches: Sequence[BatchPoint]) -> Section:
-    """Drift and delivery over `batches`, which are in time order."""
+    """Drift over `batches`, which are in time order."""
     title = "Drift over time"
     if not batches:
         return Section(title, [Text("No batch has been scored yet. Score one to start the history.")])
@@ -103,13 +110,11 @@ def history_section(batches: Sequence[BatchPoint]) -> Section:
     if len(batches) > 1:
         sentence += f" Of {count(len(batches), 'batch', 'batches')}, {alarms or 'none'} needed action."
     blocks: list[Block] = [Answer(sentence, TONES[latest.verdict.level])]
-    named = dict(zip(_axis_labels([batch.name for batch in batches]), batches, strict=True))
+    named = dict(zip(axis_labels([batch.name for batch in batches]), batches, strict=True))
     if any(batch.drift.columns or batch.drift.absent for batch in batches):
         blocks.append(_heat_map(named))
     if any(batch.drift.score and not batch.drift.too_small for batch in batches):
         blocks.append(_score_chart(named))
-    if any(batch.delivered for batch in batches):
-        blocks.append(_delivery_charts(named))
     return Section(title, [*blocks, _batch_grid(batches)])
 
 
@@ -159,69 +164,86 @@ def _column_grid(drift: Drift) -> Grid:
 def _batch_grid(batches: Sequence[BatchPoint]) -> Grid:
     headings = [Heading("Batch"), Heading("Verdict"), Heading("Rows", "integer")]
     headings += [Heading("Inputs changed", "integer"), Heading("Score PSI", "decimal", PSI_HELP)]
-    # Deployments may differ in their task, and so batches in their figures.
-    outcomes = {p.title: p.style for batch in batches if batch.delivered for p in pairs(batch.delivered)}
-    headings += [Heading(title, style) for title, style in outcomes.items()]
-    rows = []
-    for batch in reversed(batches):
-        drift, got = batch.drift, batch.delivered
-        changed = sum(column.changed for column in drift.columns) + len(drift.absent)
-        row = [
+    rows = [
+        (
             batch.name,
             batch.verdict.level.capitalize(),
-            drift.rows,
-            changed,
-            drift.score and drift.score.psi,
-        ]
-        values = {pair.title: pair.value for pair in pairs(got)} if got else {}
-        rows.append([*row, *map(values.get, outcomes), batch.verdict.sentence])
+            batch.drift.rows,
+            sum(column.changed for column in batch.drift.columns) + len(batch.drift.absent),
+            batch.drift.score and batch.drift.score.psi,
+            batch.verdict.sentence,
+        )
+        for batch in reversed(batches)
+    ]
     return Grid([*headings, Heading("Why")], rows, "Batches, latest first")
 
 
-def _axis_labels(names: Sequence[str]) -> list[str]:
-    """Names that stay apart on an axis, which would merge equal ones."""
-    return unique_names([shortened(name) for name in names], taken=())
-
-
-def _data(rows: Sequence[dict[str, Any]]) -> alt.Chart:
+def _importance_chart(drift: Drift) -> Chart:
     import altair as alt
 
-    return alt.Chart({"values": list(rows)})
-
-
-def _batch_axis(names: Sequence[str], most: int = NAMED_BATCHES) -> alt.X:
-    import altair as alt
-
-    step = -(-len(names) // most)
-    axis = alt.Axis(
-        values=list(names[::-step]), labelAngle=-40 if len(names) > most // 2 else 0, labelLimit=140
+    states = _states(drift)
+    named = {column.name for column in worst_first(drift.columns)[:NAMED_POINTS] if column.changed}
+    rows = [
+        {
+            "column": c.name,
+            "x": c.importance,
+            "psi": c.psi,
+            "state": states[c.name],
+            "name": shortened(c.name, 20) * (c.name in named),
+        }
+        for c in drift.columns
+    ]
+    colours = {state: colour[:7] for state, colour in STATE_COLOURS.items() if state in states.values()}
+    widest = 1.25 * max(0.01, *(column.importance for column in drift.columns))
+    points = data(rows).encode(
+        alt.X(
+            "x:Q",
+            title="Share of the model’s importance",
+            axis=alt.Axis(format="%", tickCount=5),
+            scale=alt.Scale(domain=[0, widest]),
+        ),
+        _psi_axis(),
+        legend("state", colours),
     )
-    return alt.X("batch:N", title="Batch", scale=alt.Scale(domain=list(names)), axis=axis)
+    tips = [alt.Tooltip("column:N", title="Input"), alt.Tooltip("psi:Q", title="PSI", format=".3f")]
+    layers = (
+        points.mark_circle(size=70, opacity=0.9).encode(tooltip=tips),
+        points.mark_text(align="left", dx=8).encode(text="name:N"),
+        _material_line(),
+    )
+    caption = "Drift matters most at the top right. It is material above the dashed line."
+    return Chart("Drift against importance", alt.layer(*layers).properties(height=180), caption)
 
 
-def _legend(field: str, colours: dict[str, str]) -> alt.Color:
+def _psi_axis() -> alt.Y:
     import altair as alt
 
-    scale = alt.Scale(domain=list(colours), range=list(colours.values()))
-    return alt.Color(f"{field}:N", scale=scale, legend=alt.Legend(title=None, orient="top"))
+    return alt.Y(
+        "psi:Q", title="PSI (square-root scale)", scale=alt.Scale(type="sqrt"), axis=alt.Axis(tickCount=5)
+    )
 
 
-def _bin_chart(name: str, bins: Sequence[tuple[str, float, float, int]]) -> alt.Chart:
+def _material_line() -> alt.Chart:
+    line: alt.Chart = data([{"psi": MATERIAL_PSI}]).mark_rule(color=palette.MUTED, strokeDash=[4, 4])
+    return line.encode(y="psi:Q")
+
+
+def _bin_chart(name: str, bins: Sequence[tuple[str, float, float, int]], reference: str) -> alt.Chart:
     import altair as alt
 
-    colours = {"Training": palette.MUTED, "This batch": palette.MAIN}
-    labels = _axis_labels([label for label, *_ in bins])
+    colours = {shortened(reference): palette.MUTED, "This batch": palette.MAIN}
+    labels = axis_labels([label for label, *_ in bins])
     rows = [
         {"bin": label, "side": side, "share": share}
         for label, (_, before, after, _) in zip(labels, bins, strict=True)
         for side, share in zip(colours, (before, after), strict=True)
     ]
-    bars: alt.Chart = _data(rows).mark_bar()
+    bars: alt.Chart = data(rows).mark_bar()
     return bars.properties(height=28 * len(bins)).encode(
         alt.X("share:Q", title="Share of rows", axis=alt.Axis(format="%", tickCount=6)),
         alt.Y("bin:N", title=shortened(name), sort=None, axis=alt.Axis(labelLimit=220)),
         alt.YOffset("side:N", sort=list(colours)),
-        _legend("side", colours),
+        legend("side", colours),
         tooltip=[alt.Tooltip("bin:N", title="Value"), alt.Tooltip("share:Q", title="Share", format=".1%")],
     )
 
@@ -234,7 +256,7 @@ def _heat_map(batches: dict[str, BatchPoint]) -> Chart:
     changed = {c.name for batch in batches.values() for c in batch.drift.columns if c.changed}
     changed |= {name for batch in batches.values() for name in batch.drift.absent}
     ranked = sorted({*importance, *changed}, key=lambda c: (c not in changed, -importance.get(c, 0), c))
-    shown = dict(zip(ranked[:HEAT_MAP_COLUMNS], _axis_labels(ranked[:HEAT_MAP_COLUMNS]), strict=True))
+    shown = dict(zip(ranked[:HEAT_MAP_COLUMNS], axis_labels(ranked[:HEAT_MAP_COLUMNS]), strict=True))
     rows = []
     for name, batch in batches.items():
         psi = {column.name: f"{column.psi:.3f}" for column in batch.drift.columns}
@@ -245,11 +267,11 @@ def _heat_map(batches: dict[str, BatchPoint]) -> Chart:
         ]
     present = {row["state"] for row in rows}
     titles = {"batch": "Batch", "column": "Column", "state": "Status", "psi": "PSI"}
-    cells = _data(rows).mark_rect(cornerRadius=2)
+    cells = data(rows).mark_rect(cornerRadius=2)
     chart = cells.properties(height=22 * len(shown)).encode(
-        _batch_axis(list(batches)).scale(domain=list(batches), paddingInner=0.06),
+        batch_axis(list(batches)).scale(domain=list(batches), paddingInner=0.06),
         alt.Y("column:N", title="Input", scale=alt.Scale(domain=list(shown.values()), paddingInner=0.12)),
-        _legend("state", {state: colour for state, colour in STATE_COLOURS.items() if state in present}),
+        legend("state", {state: colour for state, colour in STATE_COLOURS.items() if state in present}),
         tooltip=[alt.Tooltip(f"{field}:N", title=title) for field, title in titles.items()],
     )
     caption = "Inputs that have changed come first, then the most important."
@@ -267,55 +289,14 @@ def _score_chart(batches: dict[str, BatchPoint]) -> Chart:
         if (score := batch.drift.score) and not batch.drift.too_small
     ]
     bars = (
-        _data(rows)
+        data(rows)
         .mark_bar(width=alt.RelativeBandSize(min(0.8, len(batches) / 10)))
         .encode(
-            _batch_axis(list(batches)),
-            alt.Y(
-                "psi:Q",
-                title="PSI (square-root scale)",
-                scale=alt.Scale(type="sqrt"),
-                axis=alt.Axis(tickCount=5),
-            ),
-            _legend("state", {"Stable": palette.MUTED, "Shifted": palette.BAD}),
+            batch_axis(list(batches)),
+            _psi_axis(),
+            legend("state", {"Stable": palette.MUTED, "Shifted": palette.BAD}),
             tooltip=[alt.Tooltip("batch:N", title="Batch"), alt.Tooltip("psi:Q", title="PSI", format=".3f")],
         )
     )
-    limit = _data([{"psi": MATERIAL_PSI}]).mark_rule(color=palette.MUTED, strokeDash=[4, 4]).encode(y="psi:Q")
     caption = f"A shift counts above the dashed line at {MATERIAL_PSI}, and only if inputs changed too."
-    return Chart("Drift in the score", (bars + limit).properties(height=150), caption)
-
-
-def _delivery_charts(batches: dict[str, BatchPoint]) -> Charts:
-    """For the latest task, over the batches that share it."""
-    known = {
-        name: {pair.chart: pair for pair in pairs(batch.delivered) if pair.chart}
-        for name, batch in batches.items()
-        if batch.delivered
-    }
-    return Charts(
-        [
-            Chart(title, _delivery({name: own[title] for name, own in known.items() if title in own}, latest))
-            for title, latest in [*known.values()][-1].items()
-        ]
-    )
-
-
-def _delivery(values: Mapping[str, Pair], latest: Pair) -> alt.Chart:
-    import altair as alt
-
-    title, style = latest.title, latest.axis_format
-    colours = {"Delivered": palette.MAIN, latest.side: palette.CONTRAST}
-    rows = [
-        {"batch": name, "side": side, "value": value}
-        for name, pair in values.items()
-        for side, value in zip(colours, (pair.value, pair.promise), strict=True)
-    ]
-    lines: alt.Chart = _data(rows).mark_line(point=alt.OverlayMarkDef(size=60 if len(values) < 25 else 15))
-    return lines.properties(height=190).encode(
-        _batch_axis(list(values), NAMED_BATCHES // 2),
-        alt.Y("value:Q", title=title, axis=alt.Axis(format=style, tickCount=5)),
-        _legend("side", colours),
-        alt.StrokeDash("side:N", scale=alt.Scale(domain=list(colours), range=[[1, 0], [4, 4]]), legend=None),
-        tooltip=[alt.Tooltip("batch:N", title="Batch"), alt.Tooltip("value:Q", title=title, format=style)],
-    )
+    return Chart("Drift in the score", (bars + _material_line()).properties(height=150), caption)

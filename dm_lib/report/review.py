@@ -101,7 +101,8 @@ def plan_blocks(plan: Plan) -> list[Block]:
     """Each field that has been filled in."""
     rows = []
     for field in declared(type(plan)):
-        value = getattr(plan, field.name)
+        if (value := getattr(plan, field.name)) is None:
+            continue
         text = (
             value.strip()
             if isinstance(value, str)

@@ -12,6 +12,7 @@ from filelock import FileLock
 from dm_lib.core.errors import explain
 from dm_lib.ingest.limits import MAX_ROW_CHARACTERS
 from dm_lib.project.intake import Delivery
+from dm_lib.project.monitor_work import announce
 from dm_lib.project.project import Project
 from dm_lib.serve.spool import Heap, Spool
 from dm_lib.store.records import Deployment
@@ -27,6 +28,7 @@ def record(project: Project, sealed: Path) -> None:
         with sealed.open("rb") as lines, rows.open("wb") as out:
             out.writelines(line for line in lines if _is_whole(line))
         project.on(served.body.name).monitoring.check(Delivery(str(rows)), name, version=served)
+    announce(project.on(served.body.name))
 
 
 def record_all(spool: Spool) -> bool:

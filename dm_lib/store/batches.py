@@ -38,14 +38,18 @@ class Followed(Struct, frozen=True, kw_only=True):
     """The last day of the response window, if they do not cover all of it."""
     campaign: str | None = None
     """One with a control group that contacted some of the rows."""
+    remarks: tuple[str, ...] = ()
+    """On the last load."""
 
 
 class Shadow(Struct, frozen=True):
     """A challenger's scores for a batch. `comparison` is None if it trained on all of the rows."""
 
     version: int
-    scores: StoredTable
+    scores: StoredTable | None
     comparison: Comparison | None = None
+    refusal: str = ""
+    """Why it has no scores."""
 
 
 class Taken(Struct, frozen=True, kw_only=True, tag="file taken"):

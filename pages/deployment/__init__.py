@@ -1,17 +1,21 @@
-"""Deployment: the live model, new rows, their scores and their drift."""
+"""Deployment: the live model's health, new rows, their scores and their drift."""
 
 from collections.abc import Callable
 
 import streamlit as st
 
+from dm_lib.project.batches import origin
+from dm_lib.project.health import health, healths
 from dm_lib.project.modeling import Candidate
 from dm_lib.project.monitor_work import CheckBatch
 from dm_lib.project.project import Project
+from dm_lib.project.sections.monitoring import overview, standing
 from dm_lib.project.sections.registry import live_text
 from dm_lib.project.work import Deploy
 from dm_lib.ui import jobs, navigation, transfers
 from dm_lib.ui.messages import md, refusals
 from dm_lib.ui.models import cautions
+from dm_lib.ui.sections import show_block
 from pages.deployment import (
     alerts,
     batches,
@@ -25,6 +29,16 @@ from pages.deployment import (
     score,
 )
 
+_TABS: dict[str, Callable[[Project], None]] = {
+    "Score": score.render,
+    "Campaigns": campaigns.render,
+    "Versions": registry.render,
+    "Export": export.render,
+    "Endpoint": endpoint.render,
+    "Alerts": alerts.render,
+    "Plans": plans.render,
+}
+
 
 def render(project: Project) -> None:
     if jobs.watch(project, Deploy):
@@ -36,34 +50,28 @@ def render(project: Project) -> None:
             {"Deploy": _first_deployment, **exports, "Plans": plans.render}, "undeployed tab", project
         )
         return
-    if stale := project.deployments.stale:
-        with st.container(border=True):
-            st.markdown(f":orange-badge[Stale] {md(stale)}")
-            _offer(project, project.modeling.require_selected())
+    show_block(standing(health(project)))
     st.caption(md(live_text(project)))
     if jobs.watch(project, CheckBatch):
         return
     renewal.render(project)
-    tabs: dict[str, Callable[[Project], None]] = (
-        batches.TABS | {"Evidently report": evidently.render} if project.monitoring.batches else {}
-    )
-    tabs |= {"Score": score.render, "Campaigns": campaigns.render, "Versions": registry.render}
-    tabs |= {
-        "Export": export.render,
-        "Endpoint": endpoint.render,
-        "Alerts": alerts.render,
-        "Plans": plans.render,
-    }
+    if stale := project.deployments.stale:
+        with st.container(border=True):
+            st.markdown(f":orange-badge[Stale] {md(stale)}")
+            _offer(project, project.modeling.require_selected())
+    tabs = batches.tabs(project) | {"Evidently": evidently.render} if project.monitoring.batches else {}
     # Each new batch gives the tabs a new key, and so brings its result to the front.
     last = project.monitoring.last_loaded
-    key = f"deployment tab {last and last.id} {transfers.rounds('checked')}"
-    navigation.tabs(tabs, key, project, front="Batch" if project.monitoring.latest else "Score")
+    key = f"deployment tab {last and origin(last)} {transfers.rounds('checked')}"
+    navigation.tabs(tabs | _TABS, key, project, front="Batch" if project.monitoring.latest else "Score")
 
 
 def _turned_to_a_name(project: Project) -> Project:
+    """With several deployments, the health of each comes first."""
     names = list(project.deployments.lines)
     if len(names) < 2:
         return project
+    show_block(overview(healths(project)))
     return project.on(st.selectbox("Deployment", names, key="deployment", width=360, persist_state="session"))
 
 

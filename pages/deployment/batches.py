@@ -1,18 +1,26 @@
-"""The tabs about checked batches: one batch, Evidently's report on it, and all of them over time."""
+"""The tabs about checked batches: one batch, all of them over time, their outcomes, and the challengers."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import streamlit as st
 
 from dm_lib.monitor.drift import worst_first
+from dm_lib.project.health import speaker
+from dm_lib.project.monitor_work import ScoreInShadow
 from dm_lib.project.project import Project
-from dm_lib.report.monitoring import BatchPoint, batch_section, column_drift_section, history_section
+from dm_lib.project.sections.monitoring import challengers, point, points
+from dm_lib.report.joint import joint_section
+from dm_lib.report.monitoring import batch_section, column_drift_section, history_section
+from dm_lib.report.performance import performance_section
+from dm_lib.report.section import Section
 from dm_lib.store.catalog import Entry
 from dm_lib.store.records import Batch
-from dm_lib.ui import transfers
+from dm_lib.ui import jobs, transfers
 from dm_lib.ui.messages import md
 from dm_lib.ui.sections import show
+from pages.deployment import outcomes
 
 
 def pick_batch(project: Project) -> Entry[Batch]:
@@ -41,15 +49,17 @@ def _batch(project: Project) -> None:
                 label = f"Download the {batch.contacts:,} to {act}"
                 transfers.download(label, f"{stem} contacts.csv", partial(write, contacts_only=True))
 
-    drift, deployment = project.monitoring.drift(batch), project.monitoring.deployment(batch)
+    drift = project.monitoring.drift(batch)
     if batch.deployment != project.deployments.require_live().id:
-        model = project.modeling.candidate(deployment.model).label
+        model = md(project.monitoring.scorer(batch).label)
         st.caption(f"Scored under an earlier deployment, of {model}. Load it again to apply the live one.")
-    if entry == project.monitoring.last_loaded and entry != project.monitoring.batches[-1]:
+    if project.monitoring.repeated(entry):
         st.caption("The rows that were loaded last are the same as this batch’s, so they count once.")
-    show(batch_section(batch.verdict, drift, batch.delivered))
+    # The page opens with the verdict that stands, which needs no repeating.
+    show(Section("", batch_section(point(project, batch)).blocks[batch == speaker(project) :]))
     for remark in batch.remarks:
         st.caption(md(remark))
+    show(joint_section(drift, project.monitoring.reference(batch).name), titled=True, folded=True)
     st.subheader("One column", anchor=False)
     columns = [*worst_first(drift.columns), *filter(None, [drift.score])]
     if columns:
@@ -60,12 +70,24 @@ def _batch(project: Project) -> None:
 
 
 def _history(project: Project) -> None:
-    batches = project.monitoring.history
-    show(
-        history_section(
-            [BatchPoint(b.name, b.verdict, project.monitoring.drift(b), b.delivered) for b in batches]
-        )
-    )
+    show(history_section(points(project)))
 
 
-TABS = {"Batch": _batch, "Over time": _history}
+def _outcomes(project: Project) -> None:
+    section = performance_section(points(project))
+    show(Section("", section.blocks[:1]))
+    outcomes.render(project)
+    show(Section("", section.blocks[1:]))
+
+
+def _challengers(project: Project) -> None:
+    if project.monitoring.unshadowed:
+        jobs.ensure(project, ScoreInShadow())
+    for section in challengers(project):
+        show(section)
+    st.caption("A challenger is signed off on the Evaluation page, and promoted on the Versions tab.")
+
+
+def tabs(project: Project) -> dict[str, Callable[[Project], None]]:
+    found = {"Batch": _batch, "Over time": _history, "Outcomes": _outcomes}
+    return found | ({"Challengers": _challengers} if project.deployments.line.challengers else {})

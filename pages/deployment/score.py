@@ -5,13 +5,14 @@ from typing import get_args
 
 import streamlit as st
 
+from dm_lib.project.cutting import Cut
 from dm_lib.project.intake import Delivery
 from dm_lib.project.monitor_work import CheckBatch
 from dm_lib.project.project import Project
 from dm_lib.project.scores import Extra
 from dm_lib.project.work import ScoreRows
-from dm_lib.ui import deliveries, jobs, transfers
-from dm_lib.ui.messages import md
+from dm_lib.ui import deliveries, forms, jobs, transfers
+from dm_lib.ui.messages import md, refusals
 
 _FILE = "scored file"
 
@@ -27,15 +28,28 @@ def render(project: Project) -> None:
     with actions:
         with st.container(horizontal=True):
             if st.button("Score and check", type="primary"):
-                transfers.clear("batch")
-                transfers.clear("checked")
-                jobs.start(project, CheckBatch(delivery))
+                _check(project, CheckBatch(delivery))
+            with st.popover("Cut into batches"):
+                st.caption("For a table that spans a long time. Each period gets a verdict of its own.")
+                values = forms.fields("cut", Cut(), across=2)
+                if st.button("Cut and check", type="primary"):
+                    with refusals():
+                        _check(
+                            project,
+                            CheckBatch(delivery, forms.build(Cut(), values | {"by": values["by"] or None})),
+                        )
             with st.popover("Only score, to a file"):
                 _to_file(project, delivery)
         target = scorer.design.task.target
         st.caption(
             md(f"A check records the batch and measures its drift, and its outcomes if it has “{target}”.")
         )
+
+
+def _check(project: Project, work: CheckBatch) -> None:
+    transfers.clear("batch")
+    transfers.clear("checked")
+    jobs.start(project, work)
 
 
 def _to_file(project: Project, delivery: Delivery) -> None:

@@ -14,10 +14,12 @@ from dm_lib.project.data import Choice
 from dm_lib.project.drift_reports import build_report
 from dm_lib.project.project import Project
 from dm_lib.project.sections.business import break_even, cost_benefit
+from dm_lib.project.sections.monitoring import point
 from dm_lib.project.standalone import prepare_file
 from dm_lib.report.design import design_text
 from dm_lib.report.html import as_html
-from dm_lib.report.monitoring import BatchPoint, batch_section, history_section
+from dm_lib.report.monitoring import batch_section, history_section
+from dm_lib.report.performance import performance_section
 from tests.support import customers, delivered, learners, saved, trained
 
 PLANS = np.array(["Basic", "note", "Plus"])
@@ -44,9 +46,8 @@ def checked(project, frame, folder):
     project.monitoring.export(batch, folder / "batch.csv")
     project.scoring.score_file(project.deployments.scorer, delivery, folder / "scored.csv")
     assert (folder / "batch.csv").read_text() == (folder / "scored.csv").read_text()
-    drift = project.monitoring.drift(batch)
-    point = BatchPoint("new", batch.verdict, drift, batch.delivered)
-    shown = as_html("", [batch_section(batch.verdict, drift, batch.delivered), history_section([point])])
+    told = point(project, batch)
+    shown = as_html("", [batch_section(told), history_section([told]), performance_section([told])])
     return batch, pd.read_csv(folder / "scored.csv"), shown
 
 
@@ -79,7 +80,7 @@ def test_amounts_are_scored_and_monitored(tmp_path):
     assert checked(project, new.assign(bought=new.bought * 1.3), tmp_path)[0].verdict.level == "recalibrate"
     report = build_report(project, project.monitoring.last_loaded).read_text("utf-8")
     assert "Its level is off: outcomes average" in report
-    assert "No row has a number" in checked(project, new.assign(bought="?"), tmp_path)[0].remarks[-1]
+    assert "No row has a number" in checked(project, new[1:].assign(bought="?"), tmp_path)[0].remarks[-1]
 
 
 def holding(folder, **frames):

@@ -3,7 +3,9 @@ import json
 import pytest
 
 from dm_lib.monitor.verdict import Delivered, judge
-from dm_lib.report.monitoring import BatchPoint, batch_section, column_drift_section, history_section
+from dm_lib.report.delivery import BatchPoint
+from dm_lib.report.monitoring import batch_section, column_drift_section, history_section
+from dm_lib.report.performance import performance_section
 from dm_lib.report.section import Chart, Charts, Figures, Grid
 from tests.monitor.batches import blanked, compared, customers
 
@@ -35,7 +37,7 @@ def drawn(chart):
 def test_a_batch_opens_with_its_verdict_and_lists_the_worst_first(point):
     batch = {"age": LATER["age"] + 25, "income": LATER["income"], "balance": blanked(LATER["balance"], 0.06)}
     found = point("May", batch)
-    section = batch_section(found.verdict, found.drift, None)
+    section = batch_section(found)
     assert (section.blocks[0].text, section.blocks[0].tone) == (found.verdict.sentence, "bad")
     assert [row[:2] for row in blocks(section, Grid)[0].rows] == [
         ("channel", "Absent"),
@@ -47,7 +49,7 @@ def test_a_batch_opens_with_its_verdict_and_lists_the_worst_first(point):
 
 def test_outcomes_stand_beside_the_promise(point):
     found = point("May", LATER, OUTCOMES)
-    figures = blocks(batch_section(found.verdict, found.drift, OUTCOMES), Figures)[1].items
+    figures = blocks(batch_section(found), Figures)[1].items
     assert [(figure.label, figure.value) for figure in figures] == [
         ("Response rate (expected 10%)", "9.5%"),
         ("Top-decile lift (promised 3.10)", "2.90"),
@@ -69,7 +71,8 @@ def test_a_column_is_shown_bin_by_bin(db, tmp_path):
 def test_history_keeps_batches_of_one_name_apart(point):
     batches = [point("a.csv", LATER, OUTCOMES), point("a.csv", LATER | {"age": LATER["age"] + 25})]
     section = history_section(batches)
-    heat, score, rate, lift = map(drawn, blocks(section, Chart))
+    heat, score = map(drawn, blocks(section, Chart))
+    lift, _, rate = map(drawn, blocks(performance_section(batches), Chart))
     assert [(c["batch"], c["column"]) for c in heat if c["state"] != "Stable"] == [("a.csv_2", "age")]
     assert (len(heat), len(score)) == (8, 2)
     assert [row["value"] for row in rate + lift] == [0.095, 0.1, 2.9, 3.1]

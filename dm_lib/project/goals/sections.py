@@ -13,6 +13,7 @@ from dm_lib.project.health import health as predictive_health
 from dm_lib.project.phases.privacy import private_columns, unquoted_verdict
 from dm_lib.project.project import Project, aggregating
 from dm_lib.project.signoff import State
+from dm_lib.report.delivery import BatchPoint
 from dm_lib.report.monitoring import TONES, batch_section
 from dm_lib.report.review import when
 from dm_lib.report.section import Answer, Block, Figures, Grid, Section, Text, Tone
@@ -125,7 +126,7 @@ def batch(pursuit: Pursuit, checked: GoalBatch) -> Section:
     if (figures := pursuit.batches.figures(checked)) is not None:
         found += pursuit.goal.batch(pursuit.models.mined(pursuit.models.named(checked.model)), figures)
     if drift := pursuit.batches.drift(checked):
-        drawn = batch_section(checked.verdict, drift, None).blocks
+        drawn = batch_section(BatchPoint(checked.name, checked.verdict, drift)).blocks
         found += [block for block in drawn if not isinstance(block, Answer | Figures)]
     return Section("Batch health", found)
 

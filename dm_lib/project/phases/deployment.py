@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from dm_lib.core.words import count, series
-from dm_lib.project.phases.privacy import private_columns, unquoted_verdict
 from dm_lib.project.project import Project
 from dm_lib.project.sections import campaigns
+from dm_lib.project.sections.monitoring import challengers, points
 from dm_lib.project.sections.review import plans
-from dm_lib.report.monitoring import BatchPoint, history_section
+from dm_lib.report.monitoring import history_section
+from dm_lib.report.performance import performance_section
 from dm_lib.report.section import Block, Section, Text
 
 TASKS = ("Plan deployment", "Plan monitoring and maintenance", "Produce final report", "Review project")
@@ -33,16 +34,9 @@ def _live(project: Project) -> Text:
 
 
 def _batches(project: Project) -> list[Block]:
-    monitoring = project.monitoring
-    tables = {
-        project.modeling.candidate(monitoring.deployment(b).model).design.name for b in monitoring.history
-    }
-    private = private_columns(project, *tables)
-    points = [
-        BatchPoint(b.name, unquoted_verdict(b.verdict, private), monitoring.drift(b), b.delivered)
-        for b in monitoring.history
-    ]
-    return list(history_section(points).blocks)
+    batches = points(project, quoting=False)
+    sections = [history_section(batches), performance_section(batches), *challengers(project)]
+    return [block for section in sections for block in section.blocks]
 
 
 def _report(project: Project) -> Text:

@@ -70,9 +70,9 @@ def unquoted(findings: Iterable[Finding], private: Collection[str]) -> tuple[Fin
 def unquoted_verdict(verdict: Verdict, private: Collection[str]) -> Verdict:
     """The verdict on a broken feed quotes the new values of the columns that changed."""
     if names := sorted(name for name in private if f"“{name}” changed (" in verdict.sentence):
-        return Verdict(
-            verdict.level,
-            f"The feed looks broken, in {listing(names)} at least. The Deployment page shows how.",
+        return replace(
+            verdict,
+            sentence=f"The feed looks broken, in {listing(names)} at least. The Deployment page shows how.",
         )
     return verdict
 

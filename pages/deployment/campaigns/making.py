@@ -13,7 +13,7 @@ from dm_lib.project.project import Project
 from dm_lib.store.campaigns import Campaign
 from dm_lib.ui import deliveries, forms, jobs
 from dm_lib.ui.messages import refusals
-from pages.deployment.campaigns.keyed import keyed_rows
+from pages.deployment.keyed import keyed_rows
 
 
 def render(project: Project) -> None:

@@ -1,0 +1,245 @@
+"""Batches over time: periods, outcomes that come late and in part, estimates, and challengers."""
+
+import shutil
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from dm_lib.campaign.outcomes import Reading
+from dm_lib.campaign.plan import Plan
+from dm_lib.core.errors import UserError
+from dm_lib.evaluate.criteria import Criterion
+from dm_lib.evaluate.economics import Economics
+from dm_lib.project.campaigns import Campaigns
+from dm_lib.project.cutting import Cut
+from dm_lib.project.health import health
+from dm_lib.project.late_outcomes import Timing, load_outcomes
+from dm_lib.project.project import Project
+from dm_lib.project.sections.monitoring import challengers, points
+from dm_lib.report.performance import performance_section
+from dm_lib.report.text import as_text
+from tests.support import customers, delivered, learners, scores_of, trained
+
+NEW = customers(3000, seed=1)
+MARCH, APRIL, FINAL = date(2026, 3, 1), date(2026, 4, 1), Timing(final=True)
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    project = trained(tmp_path_factory.mktemp("outcomes") / "p", customers(4000))
+    criteria = Criterion("AUC", value=0.6), Criterion("lift", 0.1, value=1.2)
+    project.business.update(economics=Economics(cost=7, value=20, fixed_cost=100), criteria=criteria)
+    project.deployments.deploy(project.modeling.selected)
+    return project
+
+
+@pytest.fixture
+def project(original, tmp_path):
+    return Project(shutil.copytree(original.folder, tmp_path / "p"))
+
+
+@pytest.fixture(scope="module")
+def scored(original, tmp_path_factory):
+    score = scores_of(original, NEW, tmp_path_factory.mktemp("scores"))
+    return NEW.assign(
+        score=score, hit=NEW.bought == "yes", acted=score >= original.deployments.live.body.policy.cutoff
+    )
+
+
+@pytest.fixture
+def check(project, tmp_path):
+    def run(frame, name="batch", outcomes=False, **options):
+        rows = delivered(frame if outcomes else frame.drop(columns="bought"), tmp_path / "batch.csv")
+        return project.monitoring.check(rows, name, **options).body
+
+    return run
+
+
+@pytest.fixture
+def load(project, tmp_path):
+    def run(frame, absent="unknown", timing=FINAL, **reading):
+        found = load_outcomes(
+            project, delivered(frame, tmp_path / "outcomes.csv"), Reading(absent, **reading), timing
+        )
+        return [entry.body for entry in found]
+
+    return run
+
+
+def profit(rows):
+    return 20 * rows.hit[rows.acted].sum() - 7 * rows.acted.sum() - 100
+
+
+def test_late_outcomes_give_the_figures_of_a_hand_count_and_of_the_same_rows_with_their_outcomes(
+    project, check, load, scored
+):
+    before = check(NEW)
+    assert before.delivered is None and "estimates" in as_text(performance_section(points(project)))
+    shouted = NEW[["id", "bought"]].assign(id=NEW.id.str.lower() + " ")[::-1]
+    (batch,) = load(shouted)
+    got = batch.delivered
+    assert got.auc == pytest.approx(roc_auc_score(scored.hit, scored.score))
+    assert got.profit == pytest.approx(profit(scored)) and got.intervals["profit"][0] < got.profit
+    top = scored.nlargest(300, "score")
+    assert (got.bands[0].expected, got.bands[0].actual) == pytest.approx((top.score.mean(), top.hit.mean()))
+    assert [each.verdict for each in got.criteria] == ["met", "met"] and batch.verdict.level == "fine"
+    assert check(NEW, outcomes=True).delivered == got and len(project.monitoring.batches) == 1
+
+    expected = scored.assign(hit=scored.score)
+    assert before.estimate["profit"] == pytest.approx(profit(expected))
+    both = np.r_[scored.score, scored.score]
+    auc = roc_auc_score([1] * 3000 + [0] * 3000, both, sample_weight=np.r_[scored.score, 1 - scored.score])
+    assert before.estimate["auc"] == pytest.approx(auc)
+
+
+def test_the_promised_profit_is_that_of_the_sign_off_for_a_list_of_this_size(project, check):
+    promise = project.signoffs.case(project.deployments.scorer).promise.profit
+    assert check(NEW).promised_profit == pytest.approx((promise + 100) * 3000 / 4000 - 100, abs=0.01)
+
+
+def test_the_same_rows_count_once_in_any_order_and_keep_their_outcomes(project, check, scored, tmp_path):
+    first = check(NEW, outcomes=True)
+    again = check(NEW.sample(frac=1, random_state=0).iloc[:, ::-1])
+    assert len(project.monitoring.batches) == 1 and again.delivered.auc == first.delivered.auc
+    project.monitoring.export(again, tmp_path / "out.csv")
+    assert list(pd.read_csv(tmp_path / "out.csv").id) == list(NEW.sample(frac=1, random_state=0).id)
+    check(NEW, day=MARCH), check(NEW, day=APRIL)
+    assert [batch.days[0] for batch in project.monitoring.history] == [MARCH, APRIL]
+
+
+def test_outcomes_of_the_contacted_are_held_against_the_promise_at_that_depth(check, load, scored):
+    check(NEW)
+    contacted = scored[scored.acted]
+    (batch,) = load(contacted[["id", "bought"]])
+    got = batch.delivered
+    assert got.auc == pytest.approx(roc_auc_score(contacted.hit, contacted.score))
+    assert got.auc < 0.7 and got.promised_auc == pytest.approx(got.auc, abs=0.05) and "top" in got.scope
+    assert batch.verdict.level == "fine" and got.profit == pytest.approx(profit(scored)) and not got.criteria
+    (same,) = load(scored[scored.hit][["id"]], "no if contacted", afresh=True)
+    assert same.delivered == got
+
+
+def test_a_random_part_stands_for_all_and_a_shallow_one_gives_no_profit(project, check, load, scored):
+    check(NEW)
+    (batch,) = load(NEW[["id", "bought"]][::3])
+    assert (
+        not batch.delivered.scope
+        and batch.delivered.promised_auc == project.deployments.live.body.promised["auc"]
+    )
+    (batch,) = load(scored.nlargest(300, "score")[["id", "bought"]], afresh=True)
+    assert batch.delivered.profit is None and batch.verdict.level == "fine"
+
+
+def test_an_open_window_raises_no_alarm_until_it_closes(project, check, load, scored):
+    check(NEW, day=MARCH)
+    early = scored[scored.hit][["id"]][::3]
+    (batch,) = load(early, "no", Timing(), through=MARCH + timedelta(9))
+    assert batch.verdict.level == "fine" and "open until 2026-03-30" in batch.verdict.sentence
+    (batch,) = load(early, "no", Timing())
+    assert batch.verdict.needs_action
+    (batch,) = load(scored[scored.hit][["id"]].drop(early.index), "no", Timing())
+    assert batch.verdict.level == "fine" and batch.delivered.responders == scored.hit.sum()
+
+
+def test_a_key_in_two_batches_needs_a_date_or_a_name(project, check, load, scored):
+    check(NEW, "March", day=MARCH), check(NEW, "April", day=APRIL)
+    hits = scored[scored.hit][["id"]]
+    with pytest.raises(UserError, match="several batches"):
+        load(hits, "no")
+    dated = pd.concat(
+        [hits.assign(on="2026-03-02"), hits[:400].assign(on="2026-04-30"), hits.assign(on="2026-05-01")]
+    )
+    march, april = load(dated, "no", only_hits=True, day="on")
+    assert (march.delivered.responders, april.delivered.responders) == (len(hits), 400)
+    assert f"{len(hits)} rows fell outside" in april.followed.remarks[0]
+    (april,) = load(hits, "no", Timing("april"))
+    assert april.delivered.responders == len(hits)
+
+
+def test_a_fault_that_late_outcomes_show_stands_until_later_ones_clear_it(project, check, load):
+    later = customers(1000, seed=2)
+    check(NEW, "March"), check(later, "April")
+    load(NEW[["id"]].assign(bought=NEW.bought.to_numpy()[::-1]))
+    assert (health(project).batch, health(project).verdict.level) == ("March", "retrain")
+    check(customers(10, seed=3), "A few")
+    assert health(project).needs_action
+    load(later[["id", "bought"]])
+    assert (health(project).batch, health(project).verdict.level) == ("April", "fine")
+
+
+def test_a_campaign_that_works_is_not_held_against_the_model(project, check, load, scored, tmp_path):
+    campaigns = Campaigns(project)
+    made = campaigns.create("Spring", delivered(NEW, tmp_path / "c.csv"), Plan(control=0.3, start=MARCH))
+    campaigns.export(made, tmp_path / "list.csv")
+    check(NEW, day=MARCH)
+    reached = NEW.id.isin(pd.read_csv(tmp_path / "list.csv").id)
+    (batch,) = load(NEW[["id"]].assign(bought=NEW.bought.mask(reached, "no")))
+    assert (
+        batch.verdict.level == "fine"
+        and batch.delivered.campaign == "Spring"
+        and batch.delivered.profit is None
+    )
+    assert batch.delivered.auc == pytest.approx(roc_auc_score(scored.hit[~reached], scored.score[~reached]))
+
+
+def test_a_table_is_cut_by_month_and_a_month_that_grows_is_revised(project, tmp_path, scored):
+    dated = NEW.assign(on=pd.Timestamp(MARCH) + pd.to_timedelta(np.arange(3000) * 7 % 75, "D"))
+
+    def cut(frame, how):
+        project.monitoring.check_cut(delivered(frame, tmp_path / "all.csv"), how)
+        return [(batch.name, batch.rows) for batch in project.monitoring.history]
+
+    assert cut(dated[dated.on < "2026-04-11"], Cut()) == [("March 2026", 1240), ("April 2026", 400)]
+    assert cut(dated, Cut()) == [("March 2026", 1240), ("April 2026", 1200), ("May 2026", 560)]
+    records = len(project.catalog.outline())
+    assert len(cut(dated, Cut())) == 3 and len(project.catalog.outline()) == records
+    april = scored[dated.on.dt.month == 4]
+    assert project.monitoring.history[1].delivered.auc == pytest.approx(roc_auc_score(april.hit, april.score))
+    project.monitoring.export(project.monitoring.history[1], tmp_path / "april.csv")
+    assert list(pd.read_csv(tmp_path / "april.csv").id) == list(april.id)
+    with pytest.raises(UserError, match=r"“spend” does not hold dates.+“on”"):
+        cut(dated, Cut(by="spend"))
+    with pytest.raises(UserError, match="over 400 batches"):
+        cut(dated, Cut("number of rows", rows=2))
+
+
+def test_a_challenger_is_compared_on_the_same_rows_but_never_on_its_own_training_rows(
+    project, check, scored, tmp_path
+):
+    check(pd.concat([customers(4000)[:500], NEW]), "Before", outcomes=True)
+    rival = project.modeling.train(learners("tree"), select=False)
+    project.deployments.deploy(rival, challenger=True)
+    project.monitoring.shadow()
+    before = project.monitoring.history[0].shadows[0].comparison
+    assert 3000 < before.rows < 3150 and not project.monitoring.unshadowed  # a fifth of the 500 were held out
+
+    auc, _, earned = check(NEW, "After", outcomes=True).shadows[0].comparison.contests
+    theirs = scores_of(project, NEW, tmp_path, "tree")
+    expected = [roc_auc_score(scored.hit, each) for each in (scored.score, theirs)]
+    assert [auc.champion, auc.challenger] == pytest.approx(expected) and auc.lead == -1
+    cutoff = project.deployments.line.challengers[0].body.policy.cutoff
+    assert earned.challenger == pytest.approx(profit(scored.assign(acted=theirs >= cutoff)))
+    assert "is worse than the champion" in as_text(challengers(project)[0])
+
+
+@pytest.mark.parametrize("target", ["amount", "class"])
+def test_amounts_and_many_classes_take_late_outcomes_too(tmp_path, target):
+    def table(rows, seed):
+        frame = customers(rows, seed)
+        amount = 3 * frame.spend + np.random.default_rng([seed, 1]).normal(0, 60, rows)
+        return frame.assign(
+            bought=amount if target == "amount" else pd.cut(amount, [-1e9, 120, 240, 1e9], labels=list("abc"))
+        )
+
+    project = trained(tmp_path / "p", table(1000, 0), "linear" if target == "amount" else "logistic")
+    project.deployments.deploy(project.modeling.selected)
+    new = table(400, 1)
+    project.monitoring.check(delivered(new.drop(columns="bought"), tmp_path / "b.csv"))
+    (late,) = load_outcomes(
+        project, delivered(new[["id", "bought"]], tmp_path / "o.csv"), Reading("unknown"), FINAL
+    )
+    assert late.body.delivered == project.monitoring.check(delivered(new, tmp_path / "b.csv")).body.delivered
+    assert late.body.verdict.level == "fine" and late.body.delivered.rows == 400
