@@ -1,0 +1,1 @@
+"""A Bayesian network: which columns depend on which."""

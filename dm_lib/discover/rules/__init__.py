@@ -1,0 +1,1 @@
+"""Association rules: which items go together, and what to offer next."""
