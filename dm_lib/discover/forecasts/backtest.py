@@ -95,15 +95,16 @@ def forecasts(series: Series, plan: Plan, start: int, stop: int) -> dict[Techniq
 def widths(ratios: np.ndarray, origins: int, horizon: int) -> np.ndarray:
     """The intervals' half-widths, from errors over their expected size.
 
-    Forecasts from neighbouring origins share their errors, so while there are few origins for the horizon,
-    the widths stay near those of a normal distribution.
+    Forecasts from neighbouring origins share their errors. So while there are few origins for the horizon, a
+    width is hardly less than a normal distribution's, and it is widened as Student's t is, for being estimated.
     """
-    ratios = ratios[np.isfinite(ratios)]
+    ratios, normal = ratios[np.isfinite(ratios)], np.array(NORMAL_WIDTHS)
     if not len(ratios):
-        return np.array(NORMAL_WIDTHS)
+        return normal
     trust = origins / (origins + max(horizon, 8))
     found = np.quantile(ratios, LEVELS, method="higher")
-    return np.asarray(trust * found + (1 - trust) * np.maximum(found, NORMAL_WIDTHS))
+    student = 1 + (normal**2 + 1) / (4 * max(origins / 2, 3))
+    return np.asarray(student * (trust * found + (1 - trust) * np.maximum(found, normal)))
 
 
 def _record(paths: Paths, actuals: np.ndarray) -> Record:
