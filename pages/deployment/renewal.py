@@ -85,7 +85,7 @@ def _challenger(project: Project, version: Version) -> None:
 
 
 def _other_rows(project: Project, batches: int) -> None:
-    work = None
+    champion, work = project.deployments.scorer, None
     with st.container(width=560):
         if batches and st.radio("Learn from", _SOURCES, horizontal=True) == _SOURCES[0]:
             help = "Without the old training table. Best after a change that makes old rows misleading."
@@ -94,12 +94,8 @@ def _other_rows(project: Project, batches: int) -> None:
             )
             actions = st.container()
         else:
-            st.caption(
-                md(
-                    f"It replaces the old table, and must have “{project.deployments.scorer.design.task.target}”."
-                )
-            )
-            delivery, actions = deliveries.chooser(project, project.deployments.scorer, _CHOOSER)
+            st.caption(md(f"It replaces the old table, and must have “{champion.design.task.target}”."))
+            delivery, actions = deliveries.chooser(project, champion, _CHOOSER)
             work = Retrain(delivery) if delivery else None
         if work and actions.button("Retrain on these", type="primary"):
             transfers.clear(_CHOOSER)
@@ -109,16 +105,9 @@ def _other_rows(project: Project, batches: int) -> None:
 def _reset(project: Project) -> None:
     names = {entry.id: entry.body.name for entry in reversed(eligible_batches(project))}
     usual = [entry.id for entry in filter(None, [latest_sound(project)])]
-    with st.form(
-        f"reset {project.monitoring.baseline(project.deployments.require_live()).reference_file}",
-        border=False,
-        width=480,
-    ):
-        st.caption(
-            md(
-                f"{reference_text(project)}\nReset it after a change that you accept. Promises stay as they are."
-            )
-        )
+    current = reference_text(project)
+    with st.form(f"reset {current} {usual}", border=False, width=480):
+        st.caption(md(f"{current}\nReset it after a change that you accept. Promises stay as they are."))
         chosen = st.multiselect("Batches", list(names), usual, names.__getitem__, select_all=False)
         reason = st.text_input("Why, for the history")
         with st.container(horizontal=True):
