@@ -177,7 +177,7 @@ def _mine(goal: AnyGoal, /, file: Path, project: str, where: str, as_json: bool,
 
 def _report(pursuit: Pursuit, model: Fitted, as_json: bool) -> None:
     from dm_lib.project.goals.blocks import settings_grid
-    from dm_lib.report.section import Section
+    from dm_lib.report.section import Section, Text
     from dm_lib.report.text import as_text
 
     setup, models = model.setup, pursuit.models
@@ -195,7 +195,8 @@ def _report(pursuit: Pursuit, model: Fitted, as_json: bool) -> None:
     if as_json:
         emit(True, document, "")
         return
-    used = [*pursuit.setups.preparation(setup).blocks[:1], settings_grid(setup.settings, "Setting")]
+    chosen = "\n".join(f"{label}: {value}" for label, value in settings_grid(setup.settings, "").rows)
+    used = [pursuit.setups.preparation(setup).blocks[0], Text(chosen)]
     found = [
         Section("Set-up", used),
         models.sections(model, "modeling")[0],

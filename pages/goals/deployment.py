@@ -5,6 +5,7 @@ from pathlib import Path
 
 import streamlit as st
 
+from dm_lib.core.words import count
 from dm_lib.monitor.drift import worst_first
 from dm_lib.project.goals import sections
 from dm_lib.project.goals.models import Fitted
@@ -13,6 +14,7 @@ from dm_lib.project.goals.work import ScoreGoal
 from dm_lib.project.project import Project
 from dm_lib.project.work import ScoreRows
 from dm_lib.report.monitoring import column_drift_section
+from dm_lib.report.review import when
 from dm_lib.report.section import Section
 from dm_lib.ui import deliveries, jobs, navigation, transfers
 from dm_lib.ui.messages import md, refusals, saved
@@ -105,6 +107,9 @@ def _batch(pursuit: Pursuit, live: Fitted) -> None:
         names = [f"{n}. {each.body.name}: {each.body.verdict.level}" for n, each in enumerate(batches, 1)]
         name = st.selectbox("Batch", names[::-1], batches[::-1].index(entry), width=420)
         entry = batches[names.index(name)]
+    st.caption(
+        md(f"“{entry.body.name}” has {count(entry.body.rows, 'row')}, and was checked on {when(entry.at)}.")
+    )
     blocks = sections.batch(pursuit, entry.body).blocks
     show(Section("", blocks[entry.body == pursuit.batches.speaker :]))  # that verdict tops the page
     drift, reference = pursuit.batches.drift(entry.body), pursuit.models.reference(live)

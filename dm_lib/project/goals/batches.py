@@ -51,9 +51,10 @@ class Batches:
 
     @property
     def speaker(self) -> GoalBatch | None:
-        """The batch whose verdict stands: the last loaded, unless that was too small to say anything."""
+        """The batch whose verdict stands: the last loaded. One that could not judge lifts no alarm."""
         loaded = [entry.body for entry in (*self.all, self.latest) if entry][::-1]
-        return next(filter(self._tells, loaded), loaded[0]) if loaded else None
+        telling = next(filter(self._tells, loaded), None)
+        return telling if telling and telling.verdict.needs_action else next(iter(loaded), None)
 
     def figures(self, batch: GoalBatch) -> Any:
         """In the goal's own form, or None."""
@@ -108,8 +109,9 @@ class Batches:
         )
 
     def _tells(self, batch: GoalBatch) -> bool:
+        """A goal says “watch” of too few rows. Only its inputs' drift can show that there were enough."""
         drift = self.drift(batch)
-        return batch.verdict.needs_action or not (drift and drift.too_small)
+        return batch.verdict.level != "watch" or bool(drift and not drift.too_small)
 
     def _recorded(self, digest: str) -> Entry[GoalBatch] | None:
         return next((entry for entry in self.all if entry.body.digest == digest), None)

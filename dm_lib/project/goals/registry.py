@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from importlib import import_module
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from dm_lib.core.errors import unknown
@@ -12,8 +11,7 @@ if TYPE_CHECKING:
     from dm_lib.project.goals.goal import AnyGoal
 
 PREDICT = "predict"
-_ALL = ("segments", "rules", "anomalies", "dependencies", "forecasts")
-KEYS = tuple(key for key in _ALL if find_spec(f"{__package__}.{key}"))
+KEYS = ("segments", "rules", "anomalies", "dependencies", "forecasts")
 POOLING = ("rules", "forecasts")
 """The goals that pool new rows into baskets or periods, and so owe no row an answer of its own."""
 
