@@ -1,7 +1,5 @@
 """What the backtest showed, pooled over series and in the form in which it is stored."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from msgspec import Struct
 
@@ -10,6 +8,8 @@ from dm_lib.discover.forecasts.settings import Technique
 from dm_lib.model.arrays import Array
 
 BASELINE: Technique = "seasonal naive"
+NEAR = 0.03
+"""The average is kept if its error is within this share of a member's, since one member's bad fit harms it less."""
 
 
 class Errors(Struct, frozen=True):
@@ -28,7 +28,7 @@ class Errors(Struct, frozen=True):
 
 
 class Standing(Struct, frozen=True):
-    """One method. `mase` is the mean over the series that have one."""
+    """One method. `mase` is the median over the series that have one."""
 
     technique: Technique
     errors: Errors
@@ -65,6 +65,8 @@ class Trace(Struct, frozen=True):
 
 
 class Assessment(Struct, frozen=True):
+    picked: bool
+    """Whether the backtest chose the method, and not the user."""
     standings: tuple[Standing, ...]
     """The best first."""
     by_rmse: bool
@@ -92,8 +94,3 @@ class Assessment(Struct, frozen=True):
 
 def loss(errors: Errors, *, by_rmse: bool) -> float:
     return errors.rmse if by_rmse else errors.mae
-
-
-def mean(values: Sequence[float | None]) -> float | None:
-    present = [value for value in values if value is not None]
-    return sum(present) / len(present) if present else None

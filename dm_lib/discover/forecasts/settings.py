@@ -60,7 +60,7 @@ class ForecastMethod(Settings, frozen=True):
     ] = None
     technique: Annotated[
         Literal["best", Technique],
-        Param("Method", "All are compared. “best” keeps the one with the least error in the backtest."),
+        Param("Method", "All are compared. “best” keeps the one that does best in the backtest."),
     ] = "best"
     season: Annotated[
         int | None,

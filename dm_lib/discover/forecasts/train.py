@@ -11,6 +11,7 @@ from dm_lib.core.errors import UserError
 from dm_lib.core.progress import Progress, part
 from dm_lib.discover.forecasts.assessment import (
     BASELINE,
+    NEAR,
     Assessment,
     Confirmation,
     Errors,
@@ -18,7 +19,6 @@ from dm_lib.discover.forecasts.assessment import (
     Standing,
     Trace,
     loss,
-    mean,
 )
 from dm_lib.discover.forecasts.backtest import ALL, EARLIER, LATER, Backtest, Plan, backtest
 from dm_lib.discover.forecasts.forecaster import ForecastModel, SeriesModel
@@ -42,9 +42,9 @@ def train(
     tests = _each(lambda n: backtest(series[n], plan), len(series), "Backtesting", part(progress, 0, 0.6))
     tested = [(each, test) for each, test in zip(series, tests, strict=True) if test]
     done, by_rmse = [test for _, test in tested], _intermittent(series)
-    ranked = _ranked(done, ALL, by_rmse=by_rmse)
-    chosen = ranked[0] if method.technique == "best" else method.technique
-    usual = next(name for name in ranked if name != "nowcast") if chosen == "nowcast" else chosen
+    losses = _losses(done, ALL, by_rmse=by_rmse)
+    chosen = _picked(losses) if method.technique == "best" else method.technique
+    usual = _picked({k: v for k, v in losses.items() if k != "nowcast"}) if chosen == "nowcast" else chosen
     models = _each(
         lambda n: _final(series[n], tests[n], plan, chosen, usual),
         len(series),
@@ -54,7 +54,8 @@ def train(
     model = ForecastModel(study.layout, plan.season, plan.horizon, stop, chosen, usual, tuple(models))
     traces = [_trace(each, test, chosen, plan) for each, test in zip(series, tests, strict=True)]
     assessment = Assessment(
-        tuple(_standing(done, name) for name in ranked),
+        method.technique == "best",
+        tuple(_standing(done, name) for name in losses),
         by_rmse,
         max(len(test.records[BASELINE].replay) for test in done),
         plan.refits,
@@ -106,10 +107,16 @@ def _errors(tests: Sequence[Backtest], technique: Technique, stretch: int = ALL)
     return Errors.of(np.sum([test.records[technique].sums[stretch] for test in tests], axis=(0, 1)))
 
 
-def _ranked(tests: Sequence[Backtest], stretch: int, *, by_rmse: bool) -> list[Technique]:
-    """Where methods tie, as on a constant series, the simplest is first."""
+def _losses(tests: Sequence[Backtest], stretch: int, *, by_rmse: bool) -> dict[Technique, float]:
+    """The least first. Where methods tie, as on a constant series, the simplest leads."""
     losses = {name: loss(_errors(tests, name, stretch), by_rmse=by_rmse) for name in tests[0].records}
-    return sorted(losses, key=lambda name: float(f"{losses[name]:.9g}"))
+    return dict(sorted(losses.items(), key=lambda each: float(f"{each[1]:.9g}")))
+
+
+def _picked(losses: dict[Technique, float]) -> Technique:
+    best = next(iter(losses))
+    near = losses["average"] < min((1 + NEAR) * losses[best], losses[BASELINE])
+    return "average" if near and best != "nowcast" else best
 
 
 def _mase(test: Backtest, technique: Technique) -> float | None:
@@ -118,10 +125,11 @@ def _mase(test: Backtest, technique: Technique) -> float | None:
 
 def _standing(tests: Sequence[Backtest], technique: Technique) -> Standing:
     steps = np.sum([test.records[technique].sums[ALL] for test in tests], axis=0)
+    scaled = [mase for test in tests if (mase := _mase(test, technique)) is not None]
     return Standing(
         technique,
         _errors(tests, technique),
-        mean([_mase(test, technique) for test in tests]),
+        float(np.median(scaled)) if scaled else None,
         tuple(Errors.of(step) for step in steps if step[0]),
     )
 
@@ -129,7 +137,7 @@ def _standing(tests: Sequence[Backtest], technique: Technique) -> Standing:
 def _confirmation(tests: Sequence[Backtest], *, by_rmse: bool) -> Confirmation | None:
     if _errors(tests, BASELINE, EARLIER).count < 10:
         return None
-    early = _ranked(tests, EARLIER, by_rmse=by_rmse)[0]
+    early = _picked(_losses(tests, EARLIER, by_rmse=by_rmse))
     return Confirmation(early, _errors(tests, early, LATER), _errors(tests, BASELINE, LATER))
 
 

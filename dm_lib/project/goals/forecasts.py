@@ -112,7 +112,8 @@ class Forecasts(Goal[SeriesSetup, Prepared, ForecastMethod, ForecastModel, Asses
 
     def evaluation(self, mined: Forecast) -> Sequence[Section]:
         model, assessment = mined.model, mined.assessment
-        return [trust.backtest(mined.setup, model, assessment), trust.intervals(model, assessment)]
+        each = [trust.by_series(mined.setup, model, assessment)] if len(model.series) > 1 else []
+        return [trust.backtest(mined.setup, model, assessment), trust.intervals(model, assessment), *each]
 
     def views(self, mined: Forecast) -> Sequence[View[Any]]:
         names = [each.name for each in mined.model.series]

@@ -1,9 +1,11 @@
 """The forecast itself, and the methods that competed for it."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from dm_lib.core.words import count, series
-from dm_lib.discover.forecasts.assessment import BASELINE, Assessment, Trace
+from dm_lib.core.words import count, percent, series
+from dm_lib.discover.forecasts.assessment import BASELINE, NEAR, Assessment, Trace
 from dm_lib.discover.forecasts.forecaster import ForecastModel
 from dm_lib.discover.forecasts.settings import SeriesSetup
 from dm_lib.report.goals.forecasts import wording
@@ -12,7 +14,10 @@ from dm_lib.report.goals.forecasts.wording import amount, rounded
 from dm_lib.report.section import Answer, Block, Chart, Charts, Findings, Grid, Heading, Section, Text
 
 BANDS = "The darker band is the 80% interval, and the lighter one the 95% interval."
-MASE = "The mean error, over that of a seasonal naive forecast one period ahead in the history before the backtest."
+MASE = (
+    "The mean error, over that of a seasonal naive forecast one period ahead before the backtest."
+    " Of several series, the median."
+)
 LISTED = 25
 
 
@@ -28,9 +33,9 @@ def forecast(setup: SeriesSetup, model: ForecastModel, assessment: Assessment) -
     charts = [
         _fan(setup, model, trace, outlook[n], trace.name, 220) for n, trace in enumerate(assessment.traces)
     ]
+    charts[0] = replace(charts[0], caption=BANDS)
     blocks += [Charts(charts[n : n + 2]) for n in range(0, len(charts), 2)]
-    which = "The largest series are drawn. " if len(model.series) > len(charts) else ""
-    return Section("Forecast", [*blocks, Text(which + BANDS, quiet=True), _by_series(setup, model, outlook)])
+    return Section("Forecast", [*blocks, _by_series(setup, model, outlook)])
 
 
 def one_series(setup: SeriesSetup, model: ForecastModel, trace: Trace, lines: np.ndarray) -> list[Block]:
@@ -44,7 +49,7 @@ def one_series(setup: SeriesSetup, model: ForecastModel, trace: Trace, lines: np
         headings.append(Heading("Indicators known"))
         rows = [[*row, bool(known)] for row, known in zip(rows, lines[-1], strict=True)]
     chart = _fan(setup, model, trace, lines, f"The next {count(model.horizon, calendar.unit)}", 300)
-    return [Chart(chart.title, chart.chart, BANDS), Grid(headings, rows)]
+    return [replace(chart, caption=BANDS), Grid(headings, rows)]
 
 
 def fallback(model: ForecastModel, outlook: np.ndarray) -> str:
@@ -59,9 +64,9 @@ def fallback(model: ForecastModel, outlook: np.ndarray) -> str:
 def methods(model: ForecastModel, assessment: Assessment) -> Section:
     best, baseline = assessment.standings[0].technique, assessment.standing(BASELINE).errors
     measure = "RMSE" if assessment.by_rmse else "MAE"
-    kept = (
-        "" if model.technique == best else f" This model uses {wording.phrase(model.technique)}, as chosen."
-    )
+    kept = f" This model uses {wording.phrase(model.technique)}, as chosen."
+    if assessment.picked:
+        kept = f" The average of three came within {percent(NEAR)} of it, and is kept as the steadier choice."
     headings = [
         Heading("Method"),
         Heading("MAE", "number", "The mean size of an error, in the amount’s own units."),
@@ -81,7 +86,8 @@ def methods(model: ForecastModel, assessment: Assessment) -> Section:
     ]
     blocks: list[Block] = [
         Answer(
-            f"Of {len(rows)} methods, {wording.phrase(best)} had the least {measure} in the backtest.{kept}"
+            f"Of {len(rows)} methods, {wording.phrase(best)} had the least {measure} in the backtest."
+            + kept * (model.technique != best)
         ),
         Grid(headings, rows),
         Text(
@@ -102,11 +108,11 @@ def _answer(setup: SeriesSetup, model: ForecastModel, assessment: Assessment) ->
     by = wording.phrase(model.technique if lines[-1, 0] else model.usual_technique)
     ahead = f"{count(model.horizon, calendar.unit)} ahead"
     opening = f"{by[0].upper()}{by[1:]} forecasts {wording.subject(setup)} {ahead}"
-    whose = ". For"
-    if setup.group:
-        whose = f", in {len(model.series):,} series. For the largest, “{model.series[0].name}”, in"
+    whose = f" in the largest of {len(model.series):,} series, “{model.series[0].name}”" * (
+        len(model.series) > 1
+    )
     span = "" if low == high else f", with an 80% interval from {low} to {high}"
-    text = f"{opening}{whose} {calendar.label(model.stop)} it expects {point}{span}."
+    text = f"{opening}. For {calendar.label(model.stop)} it expects {point}{whose}{span}."
     return Answer(text, "warning" if assessment.findings else "neutral")
 
 

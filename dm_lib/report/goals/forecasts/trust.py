@@ -52,8 +52,6 @@ def backtest(setup: SeriesSetup, model: ForecastModel, assessment: Assessment) -
             model.layout.calendar.unit, "RMSE" if assessment.by_rmse else "MAE", list(lines.items())
         )
         blocks.append(Chart("Error by how far ahead", chart))
-    if len(model.series) > 1:
-        blocks.append(_by_series(setup, model, assessment))
     return Section("Backtest", [*blocks, Text(_design(model, assessment), quiet=True)])
 
 
@@ -120,10 +118,8 @@ def _answer(model: ForecastModel, assessment: Assessment, errors: Errors, gain: 
 
 def _honesty(model: ForecastModel, assessment: Assessment) -> str:
     sentences = []
-    if model.technique == assessment.standings[0].technique:
-        sentences.append(
-            "This method is the best of several on this same backtest, so its figures flatter it a little."
-        )
+    if assessment.picked:
+        sentences.append("This method was picked on this same backtest, so its figures flatter it a little.")
     if (check := assessment.confirmation) and (
         gain := assessment.gain(check.errors, check.baseline)
     ) is not None:
@@ -154,10 +150,10 @@ def _design(model: ForecastModel, assessment: Assessment) -> str:
     )
 
 
-def _by_series(setup: SeriesSetup, model: ForecastModel, assessment: Assessment) -> Grid:
-    def figures(each: SeriesResult) -> tuple[float | None, ...]:
+def by_series(setup: SeriesSetup, model: ForecastModel, assessment: Assessment) -> Section:
+    def figures(each: SeriesResult) -> tuple[float | None, float | None, float | None, float | None]:
         if not (each.errors and each.baseline):
-            return (None,) * 4
+            return None, None, None, None
         gain = assessment.gain(each.errors, each.baseline)
         return rounded(each.errors.mae), each.mase, gain, each.errors.covered[0]
 
@@ -169,6 +165,10 @@ def _by_series(setup: SeriesSetup, model: ForecastModel, assessment: Assessment)
         Heading(_GAIN, "percent"),
         Heading("Inside the 80% interval", "percent"),
     ]
-    return Grid(
-        headings, [(e.name, e.periods, *figures(e)) for e in assessment.series[:LISTED]], listed(model)
+    rows = [(each.name, each.periods, *figures(each)) for each in assessment.series]
+    gains = [gain for *_, gain, _ in rows if gain is not None]
+    answer = Answer(
+        f"The model beat seasonal naive in {sum(gain > 0 for gain in gains):,} of the {len(gains):,} series that could"
+        " be compared. One method serves them all, and the large ones weigh most in its choice."
     )
+    return Section("Series by series", [answer, Grid(headings, rows[:LISTED], listed(model))])
