@@ -5,7 +5,6 @@ from typing import Any
 from dm_lib.core.db import Db
 from dm_lib.core.table import Relation
 from dm_lib.model.task import Task
-from dm_lib.monitor.delivered import Delivered
 from dm_lib.monitor.drift import Drift
 from dm_lib.monitor.evidence import engine
 from dm_lib.monitor.evidence.page import bare_page, whole_page
@@ -21,11 +20,11 @@ def report_html(
     drift: Drift,
     reference_sample: Relation,
     batch_sample: Relation,
-    delivered: Delivered | None = None,
+    unreadable: dict[str, int] | None = None,
 ) -> str:
     """A page that works offline. The samples hold the inputs and `SCORE_COLUMN`; either may lack some."""
     samples = reference_sample, batch_sample
-    subject = Subject(reference=reference, drift=drift, samples=samples, delivered=delivered)
+    subject = Subject(reference=reference, drift=drift, samples=samples, unreadable=unreadable)
     return whole_page(bare_page(snapshot(db, subject), subject.name))
 
 

@@ -51,10 +51,12 @@ def choose(
     if choice != chosen(project).get(column.name):
         project.catalog.add(ColumnTest(project.deployments.line.name, column.name, choice))
     monitoring = project.monitoring
-    if not (monitoring.latest and monitoring.latest.inputs and monitoring.last_loaded):
-        return None
-    progress(0.2, f"Checking “{monitoring.latest.name}” again")
-    entry = monitoring.recheck(monitoring.last_loaded)
+    entry = None
+    # The last by date and the last to be loaded are nearly always the same batch.
+    for each in {e.id: e for e in (*monitoring.batches[-1:], monitoring.last_loaded) if e}.values():
+        if each.body.inputs and monitoring.by_live_model(each.body):
+            progress(0.2, f"Checking “{each.body.name}” again")
+            entry = monitoring.recheck(each)
     keep_workspace_current(project)
     return entry
 

@@ -13,7 +13,7 @@ from dm_lib.monitor.evidence.methods import METHODS, retest, suitable
 from dm_lib.monitor.reference import Reference
 from dm_lib.monitor.watching import watched
 from dm_lib.prepare.population import eligible
-from dm_lib.project.batches import Batches
+from dm_lib.project.batches import Batches, origin
 from dm_lib.project.lines import Version
 from dm_lib.project.modeling import Modeling
 from dm_lib.store.catalog import Catalog
@@ -75,7 +75,8 @@ class Examiner:
         candidate, reset = self.modeling.candidate(version.body.model), self.batches.reset(version)
         model = self.modeling.model(candidate)
         if reset and reset.body.batches:
-            tables = (self.batches.rows(self.batches.batch(id).body).numbered for id in reset.body.batches)
+            then = {origin(each): each.body for each in self.batches.records if each.id < reset.id}
+            tables = (self.batches.rows(then[id]).numbered for id in reset.body.batches)
             parts = [rows.where(eligible(model.population, rows)) for rows in tables]
         else:
             stored = stored_predictions(self.files.path(candidate.result.predictions_file), VALIDATION)

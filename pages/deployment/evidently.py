@@ -14,6 +14,13 @@ from dm_lib.ui import jobs, transfers
 from dm_lib.ui.messages import md, refusals
 from pages.deployment.batches import pick_batch
 
+# Evidently lays its page out for a whole window.
+_NARROWER = """<style>
+html { zoom: 0.72 }
+td, th { min-width: 0 !important; overflow-wrap: anywhere }
+td:nth-child(n + 8):last-child { width: 24% }
+</style>"""
+
 
 def render(project: Project) -> None:
     if jobs.watch(project, ChooseTest):
@@ -30,8 +37,7 @@ def render(project: Project) -> None:
     if tests := column_tests.chosen(project):
         st.caption(md(" ".join(column_tests.described(tests))))
     if page:
-        # Evidently lays its page out for a whole window.
-        st.iframe(page + "<style>html { zoom: 0.72 }</style>", height=1000, alt="Evidently’s report")
+        st.iframe(page + _NARROWER, height=1000, alt="Evidently’s report")
     else:
         jobs.ensure(project, ReportDrift(entry.id))
 

@@ -12,9 +12,11 @@ from scipy import stats
 from dm_lib.cli.main import dm
 from dm_lib.learn.split import SplitSettings
 from dm_lib.project import drift_reports
+from dm_lib.project.column_tests import choose
 from dm_lib.project.drift_reports import keep_workspace_current, report, update_workspace, workspace_folder
 from dm_lib.project.history import events
 from dm_lib.project.project import Project
+from dm_lib.project.resetting import reset_reference
 from tests.support import customers, delivered, trained
 
 ODD = "</script><b>spend"
@@ -74,6 +76,16 @@ def test_a_chosen_test_decides_both_the_verdict_and_the_snapshot(project):
         "chose that “age” in “main” has drifted when the Kolmogorov–Smirnov p-value is at most 0.99.",
         "went back to our drift rule for “age” in “main”.",
     ]
+
+
+def test_a_chosen_test_reads_the_rows_of_a_reset_reference(project, tmp_path):
+    reset_reference(project, project.monitoring.batches, "June is the new normal")
+    choose(project, "region", "chisquare")
+    july = JUNE.drop(columns="bought").head(300)
+    batch = project.monitoring.check(delivered(july, tmp_path / "july.csv")).body
+    (tested,) = (column.tested for column in project.monitoring.drift(batch).columns if column.tested)
+    before, after = (rows.region.value_counts().sort_index() for rows in (JUNE, july))
+    assert tested.value == pytest.approx(stats.chisquare(after, before * 0.6).pvalue)
 
 
 def test_outcomes_replace_the_snapshot_in_a_moved_project(project, tmp_path, monkeypatch):

@@ -78,3 +78,10 @@ def test_it_says_what_it_could_not_do(module, monkeypatch):
     _, sampled, unweighted = module.quality(Results(known)).notes
     assert "random sample of 100" in sampled
     assert "unweighted" in unweighted
+
+
+@pytest.mark.parametrize("task", [TWO, Regression("spend")])
+def test_a_model_that_gives_every_row_one_score(module, task):
+    known = drawn(task, 1_500 if task is not TWO else 60)
+    known.scores[:] = 0.25
+    assert module.quality(Results(known)).widgets

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from msgspec.structs import replace
+
 from dm_lib.core.words import count, listing, number, percent
 from dm_lib.monitor.delivered import Delivered
 from dm_lib.monitor.drift import MATERIAL_PSI, MIN_ROWS, ColumnDrift, Drift, Rate, worst_first
@@ -15,7 +17,7 @@ from dm_lib.monitor.evidence.methods import METHODS, Method
 from dm_lib.monitor.evidence.subject import Subject
 from dm_lib.monitor.promise import Standing, read
 from dm_lib.monitor.reference import SCORE_COLUMN
-from dm_lib.monitor.verdict import Verdict, broken_columns, judge
+from dm_lib.monitor.verdict import Verdict, broken_columns, feed_faults
 
 Status = Literal["FAIL", "WARNING", "SUCCESS"]
 
@@ -60,8 +62,7 @@ def figures(subject: Subject) -> list[Figure]:
         note = (
             joint.sentence or f"No link has changed among {joint.columns} columns that look unchanged alone."
         )
-        status: Status = "WARNING" if joint.links else "SUCCESS"
-        found.append(Figure("ChangedLinkCount", "Joint drift", len(joint.links), status, note))
+        found.append(Figure("ChangedLinkCount", "Joint drift", len(joint.links), _fails(joint.links), note))
     broken = broken_columns(drift)
     for column in listed(drift):
         role = "score" if column is drift.score else "leading" if column in leading else "other"
@@ -86,11 +87,12 @@ def _schema(subject: Subject) -> Iterator[Figure]:
     yield Figure("RowCount", "Row count", drift.rows, "WARNING" if drift.too_small else "SUCCESS", rows)
     absent = f"The batch lacks {listing(drift.absent)}." if drift.absent else "Every input is present."
     yield Figure("AbsentColumnCount", "Absent columns", len(drift.absent), _fails(drift.absent), absent)
+    if subject.unreadable is None:
+        return
     unread = {name: values for name, values in subject.unreadable.items() if values}
     status, note, total = _fails(False), "Every value reads as its column’s type.", sum(unread.values())
     if unread:
-        alone = Drift(rows=drift.rows, columns=(), score=None, absent=(), too_small=False)
-        status = "FAIL" if judge(alone, None, unread).needs_action else "WARNING"
+        status = "FAIL" if feed_faults(replace(drift, columns=()), unread) else "WARNING"
         note = f"{count(total, 'value')} in {listing(unread)} could not be read as the column’s type."
     yield Figure("UnreadableValueCount", "Column types", total, status, note)
 

@@ -9,7 +9,7 @@ NO_TELEMETRY = {"DO_NOT_TRACK": "1"}
 
 
 def load() -> None:
-    """The import makes a million lasting objects, which the collector would otherwise search again and again."""
+    """The import makes many lasting objects, which the collector would otherwise search again and again."""
     os.environ.update(NO_TELEMETRY)
     if "evidently" not in sys.modules:
         gc.disable()

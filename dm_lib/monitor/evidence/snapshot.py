@@ -78,9 +78,10 @@ def _headline(subject: Subject, found: Sequence[Figure]) -> Iterator[Any]:
         "Rows": f"{drift.rows:,}",
         "Columns": f"{len(drift.columns):,}",
         "Drifted Columns": f"{len(drifted):,}",
-        "Their Importance": percent(sum(column.importance for column in drifted), 0),
         "Failed Tests": f"{sum(figure.status == 'FAIL' for figure in found):,}",
     }
+    if subject.has_model:
+        totals["Importance of the Drifted"] = percent(sum(column.importance for column in drifted), 0)
     yield counter(counters=[CounterData(label, value) for label, value in totals.items()])
 
 
@@ -93,4 +94,4 @@ def _finding(drift: Drift) -> str:
         return f"Drift is detected in {listing(drifted)}."
     if changed := [column.name for column in drift.columns if column.changed]:
         return f"Missing values, new values or units have changed in {listing(changed)}."
-    return "Drift is not detected in any input."
+    return drift.together or "Drift is not detected in any input."

@@ -31,7 +31,12 @@ class Subject:
     verdict: Verdict | None = None
     delivered: Delivered | None = None
     results: Results | None = None
-    unreadable: dict[str, int] = field(default_factory=dict)
+    unreadable: dict[str, int] | None = None
     name: str = "Drift report"
     at: datetime = field(default_factory=lambda: datetime.now(UTC))
     metadata: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def has_model(self) -> bool:
+        """Two files can be compared without one, and then no column has an importance."""
+        return any(column.importance for column in self.reference.columns)

@@ -37,13 +37,14 @@ def drift_table(db: Db, subject: Subject) -> list[Any]:
     numeric = [column.name for column in shown if reference.column(column.name).numeric]
     before, after = (_numbers(db, sample, numeric) for sample in subject.samples)
     rows = [_row(reference.column(column.name), column, drift, before, after) for column in shown]
+    mixed = any(column.tested for column in shown)
     columns = [
         ColumnDefinition("Column", "column"),
-        ColumnDefinition("Importance", "importance"),
+        *[ColumnDefinition("Importance", "importance")] * subject.has_model,
         *map(histogram, COLOURS),
         ColumnDefinition("Data Drift", "drift"),
-        ColumnDefinition("Stat Test", "test"),
-        ColumnDefinition("Drift Score", "score"),
+        *[ColumnDefinition("Stat Test", "test")] * mixed,
+        ColumnDefinition("Drift Score" if mixed else "Drift Score (PSI)", "score"),
         ColumnDefinition("What Changed", "change"),
     ]
     title = "Data Drift Summary"
