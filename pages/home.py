@@ -1,16 +1,19 @@
 """Home: where the project stands, and what to do next."""
 
+from dataclasses import replace
+
 import streamlit as st
 
 from dm_lib.monitor.verdict import Verdict
 from dm_lib.project.goals import sections as goal_sections
+from dm_lib.project.health import health
 from dm_lib.project.phases.privacy import private_columns, unquoted_verdict
 from dm_lib.project.project import Project, aggregating
+from dm_lib.project.sections import monitoring
 from dm_lib.project.sections.evaluation import doubts, recommendation
 from dm_lib.project.status import Standing, State, next_step, standings
 from dm_lib.project.work import BuildDemo
-from dm_lib.report.monitoring import TONES
-from dm_lib.report.section import Answer, Section
+from dm_lib.report.section import Section
 from dm_lib.ui import jobs, navigation, projects
 from dm_lib.ui.cycle import cycle_svg
 from dm_lib.ui.messages import md, refusals
@@ -90,9 +93,9 @@ def _prediction(project: Project) -> None:
                 cautions(project, selected)
             else:
                 show(Section("", doubts(project, selected)))
-    if batch := project.monitoring.latest:
-        verdict = batch.verdict if project.actor.may_edit else _unquoted(project, batch.verdict)
-        show_block(Answer(f"Latest batch, “{batch.name}”: {verdict.sentence}", TONES[verdict.level]))
+    if project.deployments.live and (found := health(project)).verdict:
+        verdict = found.verdict if project.actor.may_edit else _unquoted(project, found.verdict)
+        show_block(monitoring.standing(replace(found, verdict=verdict)))
 
 
 def _advice(project: Project, upcoming: Standing | None) -> None:

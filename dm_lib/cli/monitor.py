@@ -119,6 +119,9 @@ def _checker(
     """The name of the deployment that is meant, and what checks rows for it."""
     from dm_lib.project.drift_reports import build_report
     from dm_lib.project.goals import watching
+    from dm_lib.project.sections.monitoring import challengers
+    from dm_lib.report.section import Section
+    from dm_lib.report.text import as_text
 
     if pursuit := opened.goals.serving(goal, predicting=bool(opened.deployments.wanted)):
         goals.refuse_options({"--every": cut, "--date": day, "--html": html}, pursuit)
@@ -138,6 +141,8 @@ def _checker(
             entries = [monitoring.check(delivery, name, show_progress, day)]
         for remark in dict.fromkeys(remark for entry in entries for remark in entry.body.remarks):
             say(remark)
+        for section in challengers(opened):
+            say(as_text(Section("", section.blocks[:1])).strip())
         if out and entries[0].body.scored:
             monitoring.export(entries[0].body, out)
         elif out:

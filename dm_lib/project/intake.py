@@ -57,6 +57,8 @@ class Delivery(Struct, frozen=True):
     as_of: date | None = None
     query: Query | None = None
     table: str | None = None
+    assembled: bool = False
+    """Whether the rows are known to need no table steps."""
 
     @property
     def name(self) -> str:
@@ -177,7 +179,7 @@ def take_in(
         (read[0].original, read[0].original if read[0].misfits else given) if read else (given, given)
     )
     warnings: tuple[str, ...] = ()
-    if not schema.is_assembled(given):
+    if not (delivery.assembled or schema.is_assembled(given)):
         plan = schema.plan
         made, warnings = replay(
             db, schema.lineage, plan, lambda name: imported(name).numbered, delivery.as_of

@@ -109,7 +109,11 @@ def _targets(project: Project, follower: Follower, timing: Timing, key: str, tas
     monitoring = project.monitoring
     if timing.start and not timing.batch:
         raise UserError("A start date belongs to one batch. Name the batch, or leave the date out.")
-    entries = [monitoring.named(timing.batch)] if timing.batch else monitoring.batches
+    entries = (
+        [monitoring.named(timing.batch)]
+        if timing.batch
+        else [e for e in monitoring.batches if not e.body.verdict.broken]
+    )
     targets = []
     for entry in entries:
         batch, before = entry.body, entry.body.followed

@@ -161,7 +161,7 @@ class Monitoring(Batches):
         )
         likeness = Likeness([task.target, (economics.realised_column if economics else None) or task.target])
         digest, identity = likeness.digests(db, piece.intake.rows)
-        earlier, follower = self._earlier(db, piece, likeness, digest, identity), self.follower(db, folder)
+        earlier, follower = likeness.on_record(db, self, piece, digest, identity), self.follower(db, folder)
         if earlier and earlier.body.digest == digest and self._holds(earlier.body, version, piece, follower):
             return earlier
 
@@ -189,25 +189,15 @@ class Monitoring(Batches):
             records += [] if twin else [batch]
         return twin or self.records[-1]
 
-    def _earlier(
-        self, db: Db, piece: Piece, likeness: Likeness, digest: str, identity: str
-    ) -> Entry[Batch] | None:
-        """The same batch, if it is on record. Like rows that are stated to be of another time are another batch."""
-        for entry in reversed(self.batches):
-            batch = entry.body
-            alike = digest == batch.digest or identity == batch.identity
-            if alike and (batch.days == piece.days or None in (batch.days, piece.days)):
-                return entry
-            same_period = piece.period and batch.period == piece.period
-            if same_period and likeness.has_grown(db, piece.intake.rows, self.rows(batch)):
-                return entry
-        return None
-
     def _holds(self, batch: Batch, version: Version, piece: Piece, follower: Follower) -> bool:
         """Whether checking the very same table again would change nothing."""
         followed = batch.followed
         closed = followed and not followed.events and followed.open_until != follower.open_until(batch)
-        return batch.terms == self._terms(version) and piece.days in (None, batch.days) and not closed
+        return (
+            batch.terms == self._terms(version)
+            and piece.days in (None, batch.days)
+            and not (closed or (batch.scored and self._newcomers(batch)))
+        )
 
     def _terms(self, version: Version) -> str:
         plan, criteria = self.plan, self.judge.business.brief.all_criteria

@@ -118,13 +118,14 @@ def outcome_blocks(point: BatchPoint) -> list[Block]:
     got, words, figures = point.delivered, point.wording, []
     for gauge, each in point.readings.items():
         side = "expected" if gauge == "level" else "promised"
-        promise = "" if each.promise is None else f" ({side} {words.spell(gauge, each.promise)})"
+        promise = "" if each.promise is None else f"{side} {words.spell(gauge, each.promise)}"
         if each.value is not None:
             ends = " to ".join(words.spell(gauge, end) for end in each.interval or ())
             help = f"The 95% interval is {ends}." if ends else ""
-            figures.append(Figure(words.title(gauge) + promise, words.spell(gauge, each.value), help))
+            figures.append(Figure(words.title(gauge), words.spell(gauge, each.value), help, promise))
         elif each.estimate is not None and not got:
-            figures.append(Figure(words.title(gauge) + promise, f"≈ {words.spell(gauge, each.estimate)}"))
+            about = f"≈ {words.spell(gauge, each.estimate)}"
+            figures.append(Figure(words.title(gauge), about, beside=f"estimate; {promise}".strip("; ")))
     if not got:
         return (
             [Figures(figures), Text(f"No outcomes have come yet. {ESTIMATED}", quiet=True)] if figures else []

@@ -136,7 +136,7 @@ def _hint(text: str) -> str:
 
 def _figures(figures: Iterable[Figure], style: str) -> str:
     items = (
-        f"<div{_hint(f.help)}><dt>{escape(f.label)}</dt><dd>{escape(f.value)}</dd></div>" for f in figures
+        f"<div{_hint(f.help)}><dt>{escape(f.title)}</dt><dd>{escape(f.value)}</dd></div>" for f in figures
     )
     return f'<dl class="{style}">{"".join(items)}</dl>'
 

@@ -182,7 +182,7 @@ def _importance_chart(drift: Drift) -> Chart:
     import altair as alt
 
     states = _states(drift)
-    named = {column.name for column in worst_first(drift.columns)[:NAMED_POINTS] if column.changed}
+    named = _apart(drift.columns)
     rows = [
         {
             "column": c.name,
@@ -194,7 +194,7 @@ def _importance_chart(drift: Drift) -> Chart:
         for c in drift.columns
     ]
     colours = {state: colour[:7] for state, colour in STATE_COLOURS.items() if state in states.values()}
-    widest = 1.25 * max(0.01, *(column.importance for column in drift.columns))
+    widest = 1.35 * max(0.01, *(column.importance for column in drift.columns))
     points = data(rows).encode(
         alt.X(
             "x:Q",
@@ -213,6 +213,16 @@ def _importance_chart(drift: Drift) -> Chart:
     )
     caption = "Drift matters most at the top right. It is material above the dashed line."
     return Chart("Drift against importance", alt.layer(*layers).properties(height=180), caption)
+
+
+def _apart(columns: Sequence[ColumnDrift]) -> set[str]:
+    """The worst of the changed columns, less those whose names would be printed over another's."""
+    tallest, heights = max(MATERIAL_PSI, *(column.psi for column in columns)), dict[str, float]()
+    for column in worst_first(columns)[:NAMED_POINTS]:
+        height = (column.psi / tallest) ** 0.5
+        if column.changed and all(abs(height - other) > 0.07 for other in heights.values()):
+            heights[column.name] = height
+    return set(heights)
 
 
 def _psi_axis() -> alt.Y:

@@ -106,7 +106,7 @@ def _figures(figures: Sequence[Figure]) -> Node:
     """The values in one size, at which the longest word fits its card."""
     room = _POINTS / len(figures) - _CARD_EDGES
     longest = max([1.0, *(text_width(word, bold=True) for f in figures for word in f.value.split())])
-    items = [[printable(figure.label), printable(figure.value)] for figure in figures]
+    items = [[printable(figure.title), printable(figure.value)] for figure in figures]
     return {"kind": "figures", "size": min(13, room / longest), "items": items}
 
 

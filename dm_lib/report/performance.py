@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from dm_lib.core.words import count, series
+from dm_lib.core.words import series
 from dm_lib.monitor.delivered import Band, Gauge
 from dm_lib.report import palette
 from dm_lib.report.batch_axes import NAMED_BATCHES, axis_labels, batch_axis, data, legend
@@ -88,9 +88,7 @@ def _answer(measured: Sequence[BatchPoint], words: Wording) -> Answer:
     ]
     if len(profits) > 1:
         earned, promised = (words.spell("profit", sum(side)) for side in zip(*profits, strict=True))
-        text += (
-            f" Over {count(len(profits), 'batch', 'batches')}, profit comes to {earned} against {promised}."
-        )
+        text += f" Over {len(profits):,} batches, profit comes to {earned} against {promised} promised."
     return Answer(
         text, "bad" if last.verdict.by_outcomes else "good" if last.verdict.level == "fine" else "neutral"
     )

@@ -35,6 +35,12 @@ class Figure:
     label: str
     value: str
     help: str = ""
+    beside: str = ""
+    """What to hold the value against, such as “promised 3.10”."""
+
+    @property
+    def title(self) -> str:
+        return f"{self.label} ({self.beside})" if self.beside else self.label
 
 
 @dataclass(frozen=True)

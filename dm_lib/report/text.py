@@ -21,7 +21,7 @@ def _block(block: Block) -> str:
         case Answer() | Text():
             return "\n".join(map(_wrap, block.text.splitlines()))
         case Figures():
-            return _table([[item.label, item.value] for item in block.items], right=[False, True])
+            return _table([[item.title, item.value] for item in block.items], right=[False, True])
         case Grid():
             return _grid(block)
         case Findings():

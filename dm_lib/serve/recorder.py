@@ -27,7 +27,9 @@ def record(project: Project, sealed: Path) -> None:
         rows = folder / "requests.jsonl"
         with sealed.open("rb") as lines, rows.open("wb") as out:
             out.writelines(line for line in lines if _is_whole(line))
-        project.on(served.body.name).monitoring.check(Delivery(str(rows)), name, version=served)
+        project.on(served.body.name).monitoring.check(
+            Delivery(str(rows), assembled=True), name, version=served
+        )
     announce(project.on(served.body.name))
 
 

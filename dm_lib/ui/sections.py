@@ -62,7 +62,10 @@ def show_block(block: Block | None) -> None:
         case Figures(items):
             with st.grid(len(items) if len(items) <= 6 else 5, min_column_width=130):
                 for item in items:
-                    st.metric(md(item.label), md(item.value), help=md(item.help) or None, border=True)
+                    label, value, beside, help = map(md, (item.label, item.value, item.beside, item.help))
+                    st.metric(
+                        label, value, beside or None, "off", help=help or None, border=True, delta_arrow="off"
+                    )
         case Grid():
             _grid(block)
         case Chart():

@@ -110,6 +110,16 @@ def test_the_same_rows_count_once_in_any_order_and_keep_their_outcomes(project, 
     assert [batch.days[0] for batch in project.monitoring.history] == [MARCH, APRIL]
 
 
+def test_a_corrected_batch_takes_the_place_of_the_broken_one(project, check):
+    assert check(NEW.assign(spend=NEW.spend * 100), "cents").verdict.level == "fix the feed"
+    check(customers(3000, seed=2), "others")
+    check(NEW, "mended")
+    assert [(b.name, b.verdict.level) for b in project.monitoring.history] == [
+        ("mended", "fine"),
+        ("others", "fine"),
+    ]
+
+
 def test_outcomes_of_the_contacted_are_held_against_the_promise_at_that_depth(check, load, scored):
     check(NEW)
     contacted = scored[scored.acted]

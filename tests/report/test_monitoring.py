@@ -50,7 +50,7 @@ def test_a_batch_opens_with_its_verdict_and_lists_the_worst_first(point):
 def test_outcomes_stand_beside_the_promise(point):
     found = point("May", LATER, OUTCOMES)
     figures = blocks(batch_section(found), Figures)[1].items
-    assert [(figure.label, figure.value) for figure in figures] == [
+    assert [(figure.title, figure.value) for figure in figures] == [
         ("Response rate (expected 10%)", "9.5%"),
         ("Top-decile lift (promised 3.10)", "2.90"),
         ("AUC (promised 0.800)", "0.790"),

@@ -74,7 +74,7 @@ def standing(found: Health) -> Answer:
     if not found.verdict:
         text = f"No batch has been checked since {found.model} went live. {found.lateness}"
         return Answer(text.strip(), "bad" if found.overdue else "neutral")
-    text = f"{found.verdict.level.capitalize()}, as “{found.batch}” shows. {found.verdict.sentence}"
+    text = f"Verdict on “{found.batch}”: {found.verdict.level}. {found.verdict.sentence}"
     return Answer(f"{found.lateness} {text}".strip(), "bad" if found.overdue else TONES[found.verdict.level])
 
 

@@ -112,7 +112,7 @@ def _cards(figures: Sequence[Figure], size: float, width: float) -> Cards:
     longest = max(text_width(value, bold=True) for value in values)
     large = max(size - 2, min(size + 10, int(inner / (longest + 0.2))))
     labels = [
-        Words(shortened(printable(figure.label), 60), size - 2, inner, quiet=True) for figure in figures
+        Words(shortened(printable(figure.title), 60), size - 2, inner, quiet=True) for figure in figures
     ]
     return Cards(
         [(Words(value, large, inner, bold=True), label) for value, label in zip(values, labels, strict=True)]
