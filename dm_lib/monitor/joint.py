@@ -7,10 +7,12 @@ row is on, so with no drift the batch is a random draw from all the rows, whatev
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain, islice, zip_longest
 
 import numpy as np
 from msgspec import Struct
+from threadpoolctl import ThreadpoolController
 
 from dm_lib.core import sql
 from dm_lib.core.db import Db
@@ -25,9 +27,13 @@ MAX_COLUMNS = 300
 MAX_TRAITS = 400
 MAX_LINKS = 20
 MAX_TESTS = 60
+NAMED = 3  # links in a sentence
 TRAIT_ROWS = 5  # that the smaller sample is expected to have with the trait, and without it
 POINT_ROWS = 3
+_LEAST_VARIANCE = 1e-5  # above single precision's rounding, and below what one odd row in a sample gives
 FIFTHS = ("Lowest fifth", "Second", "Middle", "Fourth", "Highest fifth")
+
+_thread_pools = cache(ThreadpoolController)  # finding them is slow
 
 
 class Trait(Struct, frozen=True):
@@ -133,34 +139,40 @@ def _of(column: ColumnReference, values: np.ndarray, fewer: int) -> Iterator[tup
 
 def _changed_links(traits: _Traits, chance: float) -> Iterator[Link]:
     """Matrix products find the likeliest pairs, and only those get the slower test that settles it."""
-    scaled = np.nan_to_num(traits.values, nan=0.5)  # a gap counts as the middle rank
-    scaled -= scaled.mean(axis=1, keepdims=True)
-    old, new = scaled[:, : traits.split], scaled[:, traits.split :]
-    before, after, surprise = _compared(old, new)
+    centred = np.where(np.isnan(traits.values), 0.5, traits.values)  # a gap counts as the middle rank
+    centred -= centred.mean(axis=1, keepdims=True)
+    old, new = np.split(centred, [traits.split], axis=1)
+    (old_products, before), (new_products, after) = _correlated(old), _correlated(new)
     _, owner = np.unique([trait.column for trait in traits.names], return_inverse=True)
     pairs = np.triu(owner[:, None] != owner)
-    candidates = np.argwhere(pairs & (np.abs(after - before) >= MATERIAL_CHANGE))
+    first, second = material = np.nonzero(pairs & (np.abs(after - before) >= MATERIAL_CHANGE))
+    if not len(first):
+        return
+    squares = np.square(centred)
+    surprise = np.abs(new_products - old_products)[material] / np.sqrt(_gram(squares)[material] + 1e-9)
     clearest: dict[frozenset[int], tuple[int, int]] = {}
-    for i, j in candidates[np.argsort(-surprise[tuple(candidates.T)], kind="stable")].tolist():
+    for i, j in np.column_stack([first, second])[np.argsort(-surprise, kind="stable")].tolist():
         clearest.setdefault(frozenset((owner[i], owner[j])), (i, j))
     for i, j in islice(clearest.values(), MAX_TESTS):
-        products = (scaled[i] * scaled[j]).astype(float)
+        products = (centred[i] * centred[j]).astype(float)
         if 2 * sum_chance(products, new.shape[1], products[traits.split :].sum()) < chance / pairs.sum():
             correlations = (round(float(side[i, j]), 3) for side in (before, after))
             yield Link(traits.names[i], traits.names[j], *correlations)
 
 
-def _compared(old: np.ndarray, new: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each pair: its correlation on each side, and how far its mean product moved for the products' spread."""
-    products, correlations = [side @ side.T / side.shape[1] for side in (old, new)], []
-    with np.errstate(divide="ignore", invalid="ignore"):
-        for side, product in zip((old, new), products, strict=True):
-            covariance = product - np.outer(side.mean(axis=1), side.mean(axis=1))
-            spread = np.where(np.ptp(side, axis=1) > 0, np.sqrt(covariance.diagonal()), np.nan)
-            correlations.append(np.clip(covariance / np.outer(spread, spread), -1, 1))
-        squares = np.square(np.hstack([old, new]))
-        surprise = np.abs(products[1] - products[0]) / np.sqrt(squares @ squares.T)
-    return correlations[0], correlations[1], surprise
+def _correlated(side: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each pair of traits, their mean product and their correlation, which is NaN if either is constant."""
+    products, means = _gram(side) / side.shape[1], side.mean(axis=1)
+    covariance = products - np.outer(means, means)
+    spread = np.sqrt(np.where(covariance.diagonal() > _LEAST_VARIANCE, covariance.diagonal(), np.nan))
+    return products, np.clip(covariance / np.outer(spread, spread), -1, 1)
+
+
+def _gram(rows: np.ndarray) -> np.ndarray:
+    """On one thread: several spend far longer waiting for each other whenever anything else runs."""
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        products: np.ndarray = rows @ rows.T
+    return products
 
 
 def _curve(traits: _Traits, link: Link) -> Iterator[Point]:
@@ -179,15 +191,15 @@ def _sentence(links: Sequence[Link], source: str) -> str:
     pairs = [(link.first.column, link.second.column) for link in links]
     alone = "though each of them alone looks as before"
     if len(links) == 1:
-        now, then = (
-            f"{round(r, 2) + 0:.2f}".replace("-", "−") for r in (links[0].current, links[0].reference)
-        )
-        figures = f"correlation {now}, against {then} in {source}"
-        return f"The link between {listing(pairs[0])} has changed ({figures}), {alone}."
+        (link,) = links
+        figures = f" (correlation {link.current:z.2f}, against {link.reference:z.2f} in {source})"
+        # The sign of a level's correlation would mean nothing without the level.
+        shown = link.first.ranked and link.second.ranked
+        return f"The link between {listing(pairs[0])} has changed{figures * shown}, {alone}."
     if common := set(pairs[0]).intersection(*pairs):
         (hub,) = common
-        others = listing([name for pair in pairs for name in pair if name != hub][:4])
-        such = "columns such as " * (len(pairs) > 4)
+        others = listing([name for pair in pairs[:NAMED] for name in pair if name != hub])
+        such = "columns such as " * (len(pairs) > NAMED)
         return f"“{hub}” no longer goes with {such}{others} as it did, {alone}. A bad join can cause that."
-    named = series(f"“{first}” with “{second}”" for first, second in pairs[:3])
-    return f"The links between columns have changed{', such as' if len(pairs) > 3 else ':'} {named}, {alone}."
+    named = series(f"“{first}” with “{second}”" for first, second in pairs[:NAMED])
+    return f"Links between columns have changed{', such as' if len(pairs) > NAMED else ':'} {named}, {alone}."

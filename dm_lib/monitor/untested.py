@@ -1,5 +1,6 @@
 """The columns of a file that are new in every delivery, so that testing them would always raise an alarm."""
 
+import re
 from collections.abc import Iterator
 
 from dm_lib.core.db import Db
@@ -7,11 +8,13 @@ from dm_lib.core.table import Column, Relation
 from dm_lib.ingest.spellings import DATE, matches
 from dm_lib.monitor.evidently_report import SAMPLE_ROWS
 from dm_lib.profile.counts import Numbers, count_texts, fetch_numbers
-from dm_lib.profile.kinds import number_kind, text_kind
+from dm_lib.profile.kinds import name_words, number_kind, text_kind
 from dm_lib.profile.summary import Kind
 
 _REASONS = ("identifier", "free text", "date")
 _MOSTLY_DISTINCT = 0.9
+_EVENT = re.compile("(basket|invoice|order|receipt|session|ticket|transaction)(id|no|nr|num|number|key|ref)$")
+_MANY_EVENTS = 100
 _MONTH = r"(?:19|20)\d\d-(?:0[1-9]|1[0-2])"
 
 
@@ -33,7 +36,7 @@ def _number_kinds(
         if kind == "continuous" and numbers.whole and len(numbers) > _MOSTLY_DISTINCT * numbers.rows:
             # Row numbers give themselves away by their density, which a sample does not have.
             kind = number_kind(column.name, Numbers.of(fetch_numbers(db, rows, [column])[0]))
-        yield column.name, kind
+        yield column.name, "identifier" if _names_events(column.name, len(numbers)) else kind
 
 
 def _text_kinds(db: Db, sample: Relation, columns: list[Column]) -> Iterator[tuple[str, Kind]]:
@@ -43,4 +46,10 @@ def _text_kinds(db: Db, sample: Relation, columns: list[Column]) -> Iterator[tup
     for column, texts, share in zip(
         columns, count_texts(db, sample, columns, SAMPLE_ROWS), dated, strict=True
     ):
-        yield column.name, "date" if share and share > 0.5 else text_kind(column.name, texts)
+        kind = "identifier" if _names_events(column.name, texts.distinct) else text_kind(column.name, texts)
+        yield column.name, "date" if share and share > 0.5 else kind
+
+
+def _names_events(name: str, distinct: int) -> bool:
+    """An invoice's number repeats on each of its lines, as a category does, but no later file has it."""
+    return distinct > _MANY_EVENTS and bool(_EVENT.search("".join(name_words(name))))

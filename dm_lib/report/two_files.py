@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from dm_lib.core.words import count, listing, series
 from dm_lib.monitor.comparison import Comparison
-from dm_lib.monitor.drift import ColumnDrift
+from dm_lib.monitor.drift import MATERIAL_PSI, ColumnDrift
 from dm_lib.report.joint import link_grid
 from dm_lib.report.section import Answer, Block, Grid, Heading, Section, Text, Tone
 
@@ -35,8 +35,11 @@ def _column_grid(found: Comparison) -> Grid:
         quiet = "Too few rows" if found.too_small else "Stable"
         return "Severe drift" if column.severe else "Drifted" if column.changed else quiet
 
+    def change(column: ColumnDrift) -> str:
+        return column.change or "within chance for so few rows" * (column.psi >= MATERIAL_PSI)
+
     rows: list[Sequence[object]] = [(name, "Absent", None, "") for name in found.drift.absent]
-    rows += [(column.name, status(column), column.psi, column.change) for column in found.columns]
+    rows += [(column.name, status(column), column.psi, change(column)) for column in found.columns]
     return Grid(
         [Heading("Column"), Heading("Status"), Heading("PSI", "decimal"), Heading("What changed")], rows
     )

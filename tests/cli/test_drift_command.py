@@ -20,6 +20,7 @@ def people(seed, rows=600):
         member=rng.integers(0, 2, rows),
         vat=(frame.spend * rng.uniform(0.15, 0.25, rows)).round(2),
         line=np.arange(rows) + seed * rows,
+        invoice_no=[f"A{seed}{n // 4}" for n in range(rows)],
         note=[f"called about order {seed} and {n}" for n in range(rows)],
         day=pd.Timestamp(2024 + seed, 1, 1) + pd.to_timedelta(rng.integers(0, 300, rows), "D"),
         month=f"{2024 + seed}-03",
@@ -52,7 +53,9 @@ def test_what_is_new_in_every_file_is_not_tested(run):
     found = run(OLD, NEW)
     assert (found["verdict"], [column["name"] for column in found["columns"]]) == ("fine", TESTED)
     kinds = {"id": "identifier", "line": "identifier", "note": "free text", "day": "date", "month": "date"}
-    assert {each["name"]: each["kind"] for each in found["not_tested"]} == kinds
+    assert {each["name"]: each["kind"] for each in found["not_tested"]} == kinds | {
+        "invoice_no": "identifier"
+    }
     assert {column["psi"] for column in run(OLD, OLD[::-1])["columns"]} == {0}
 
 

@@ -55,7 +55,7 @@ def test_a_flipped_correlation_is_spearmans_and_names_its_columns(checked, rows,
         verdict = judge(drift, delivered)
         assert verdict.level == "watch"
         assert verdict.sentence.startswith(
-            "The link between “income” and “spend” has changed (correlation −0."
+            "The link between “income” and “spend” has changed (correlation -0."
         )
     assert msgspec.json.decode(msgspec.json.encode(drift), type=Drift) == drift
 
