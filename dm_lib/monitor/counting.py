@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from itertools import islice, pairwise
@@ -19,8 +19,10 @@ from msgspec import Struct
 from dm_lib.core import sql
 from dm_lib.core.db import Db
 from dm_lib.core.table import Column, Relation
+from dm_lib.profile.counts import batches
 
 COLUMNS_PER_SCAN = 50
+CELLS_AT_ONCE = 10_000_000
 PIECE_ROWS = 32_768  # few enough to stay in the processor's cache
 NEW_LEVELS_KEPT = 100  # far more than are shown, so that parts of a batch can agree on the commonest
 
@@ -88,13 +90,13 @@ def count_ranges(
     db: Db, relation: Relation, columns: Sequence[Column], edges: Sequence[Sequence[float]]
 ) -> list[Counted]:
     """For each column, its rows in each range, unseen (none) and missing."""
-    counted = [count_values(np.empty(0), cuts) for cuts in edges]
-    for start in range(0, len(columns), COLUMNS_PER_SCAN):
-        query = numbers_query(relation, columns[start : start + COLUMNS_PER_SCAN])
-        for piece in db.batches(query, PIECE_ROWS):
-            for i, values in enumerate(piece.columns, start):
-                counted[i] += count_values(np.from_dlpack(values), edges[i])
-    return counted
+    cuts = dict(zip(columns, edges, strict=True))
+    counted = {column: count_values(np.empty(0), cuts[column]) for column in columns}
+    for group in batches(columns, PIECE_ROWS, CELLS_AT_ONCE):
+        for piece in db.batches(numbers_query(relation, group), PIECE_ROWS):
+            for column, values in zip(group, piece.columns, strict=True):
+                counted[column] += count_values(np.from_dlpack(values), cuts[column])
+    return list(counted.values())
 
 
 def count_values(values: np.ndarray, edges: Sequence[float]) -> Counted:
@@ -119,6 +121,23 @@ def _kept(values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
 
 def _count(marks: np.ndarray) -> int:
     return int(np.count_nonzero(marks))
+
+
+def one_by_one(
+    db: Db, relation: Relation, columns: Sequence[Column], rows: int
+) -> Iterator[tuple[Relation, Column]]:
+    """Each column, with a relation to query it in before the next is asked for.
+
+    Planning a query takes time for every column of its source, so those of a wide one are copied out in groups.
+    """
+    if len(relation.columns) <= COLUMNS_PER_SCAN:
+        yield from ((relation, column) for column in columns)
+        return
+    for group in batches(columns, rows, CELLS_AT_ONCE):
+        db.run(
+            f"CREATE OR REPLACE TEMP TABLE counted_columns AS {Relation(relation.sql, tuple(group)).query}"
+        )
+        yield from ((Relation("counted_columns", tuple(group)), column) for column in group)
 
 
 def level_counts(relation: Relation, column: Column) -> str:

@@ -13,7 +13,7 @@ from dm_lib.core.db import Db
 from dm_lib.core.table import Relation
 from dm_lib.core.words import listing, number, percent
 from dm_lib.monitor import statistics
-from dm_lib.monitor.counting import Counted, Magnitude, count_levels, count_ranges
+from dm_lib.monitor.counting import Counted, Magnitude, count_levels, count_ranges, one_by_one
 from dm_lib.monitor.joint import JointDrift, joint_drift
 from dm_lib.monitor.reference import (
     MISSING,
@@ -120,13 +120,13 @@ def measure(
 
 
 def count_batch(db: Db, reference: Reference, batch: Relation, scores: Relation | None) -> Counts:
-    names = set(batch.names)
-    columns = _count(db, [c for c in reference.columns if c.name in names], batch)
+    names, rows = set(batch.names), db.value(f"SELECT count(*) FROM {batch.sql}")
+    columns = _count(db, [c for c in reference.columns if c.name in names], batch, rows)
     if scores is not None:
-        columns |= _count(db, [reference.score], named_scores(scores))
+        columns |= _count(db, [reference.score], named_scores(scores), rows)
     wanted = [*(column.name for column in reference.columns), *reference.dates]
     absent = tuple(name for name in wanted if name not in names)
-    return Counts(db.value(f"SELECT count(*) FROM {batch.sql}"), columns, absent)
+    return Counts(rows, columns, absent)
 
 
 def compare(reference: Reference, counts: Counts, score_title: str = "") -> Drift:
@@ -164,16 +164,16 @@ def _explained(score: ColumnDrift, inputs: Sequence[ColumnDrift]) -> ColumnDrift
     return structs.replace(score, drifted=False, severe=False, nulls=nulls, change="")
 
 
-def _count(db: Db, references: Sequence[ColumnReference], batch: Relation) -> dict[str, Counted]:
+def _count(db: Db, references: Sequence[ColumnReference], batch: Relation, rows: int) -> dict[str, Counted]:
     given = {column.name: column for column in batch.columns}
-    numeric = [reference for reference in references if reference.numeric]
-    numbers = iter(count_ranges(db, batch, [given[r.name] for r in numeric], [r.edges for r in numeric]))
-    return {
-        r.name: next(numbers)
-        if r.numeric
-        else count_levels(db, batch, given[r.name], r.levels, r.rare_levels)
-        for r in references
+    edges = {r.name: r.edges for r in references if r.numeric}
+    numbers = count_ranges(db, batch, [given[name] for name in edges], list(edges.values()))
+    levels = {r.name: (r.levels, r.rare_levels) for r in references if not r.numeric}
+    texts = one_by_one(db, batch, [given[name] for name in levels], rows)
+    counted = {
+        column.name: count_levels(db, source, column, *levels[column.name]) for source, column in texts
     }
+    return counted | dict(zip(edges, numbers, strict=True))
 
 
 def _compare(reference: ColumnReference, counted: Counted, chance: float, source: str) -> ColumnDrift:
@@ -181,6 +181,8 @@ def _compare(reference: ColumnReference, counted: Counted, chance: float, source
     counts, new_levels = counted.counts, counted.commonest_new(NEW_LEVELS_SHOWN)
     has_units = reference.numeric and reference.name != SCORE_COLUMN
     unseen = _rate(reference.counts, counts, UNSEEN, chance)
+    if not any(reference.counts[:MISSING]):  # a column that was empty has no codes to depart from
+        unseen = structs.replace(unseen, rose=False)
     before, after = reference.counts, counts
     if unseen.current < unseen.reference:
         # Fewer new levels than expected is no drift: it happens whenever the same customers come back.

@@ -11,7 +11,7 @@ from msgspec import Struct
 from dm_lib.core.db import Db
 from dm_lib.core.table import Column, ColumnType, Relation
 from dm_lib.core.words import number
-from dm_lib.monitor.counting import Magnitude, count_values, level_counts, numbers_query
+from dm_lib.monitor.counting import Magnitude, count_values, level_counts, numbers_query, one_by_one
 from dm_lib.profile.counts import NUMBER_CELLS, batches
 
 SCORE_COLUMN = " score"  # Import trims the names of columns, so no input has this one.
@@ -75,11 +75,12 @@ def freeze(db: Db, inputs: Relation, scores: Relation | None, importance: Mappin
     """The reference for a model's raw training `inputs` and the out-of-fold column "score" of `scores`."""
     rows = db.value(f"SELECT count(*) FROM {inputs.sql}")
     tested = [column for column in inputs.columns if not column.temporal]
+    texts = one_by_one(db, inputs, [c for c in tested if not c.numeric], rows)
     frozen = {
         column.name: column
         for column in (
             *_freeze_numbers(db, inputs, [c for c in tested if c.numeric], rows, importance),
-            *(_freeze_levels(db, inputs, c, importance) for c in tested if not c.numeric),
+            *(_freeze_levels(db, source, column, importance) for source, column in texts),
         )
     }
     scores = named_scores(scores or Relation("(SELECT 0 AS score LIMIT 0)", ()))

@@ -14,7 +14,7 @@ from dm_lib.profile.summary import Kind
 _REASONS = ("identifier", "free text", "date")
 _MOSTLY_DISTINCT = 0.9
 _EVENT = re.compile("(basket|invoice|order|receipt|session|ticket|transaction)(id|no|nr|num|number|key|ref)$")
-_MANY_EVENTS = 100
+_MOST_EVENTS_EACH = 100  # up to here, “order_number” may count one customer's orders
 _MONTH = r"(?:19|20)\d\d-(?:0[1-9]|1[0-2])"
 
 
@@ -36,7 +36,16 @@ def _number_kinds(
         if kind == "continuous" and numbers.whole and len(numbers) > _MOSTLY_DISTINCT * numbers.rows:
             # Row numbers give themselves away by their density, which a sample does not have.
             kind = number_kind(column.name, Numbers.of(fetch_numbers(db, rows, [column])[0]))
-        yield column.name, "identifier" if _names_events(column.name, len(numbers)) else kind
+        if _names_events(column.name) and numbers.values.max(initial=0) > _MOST_EVENTS_EACH:
+            kind = "identifier"
+        yield column.name, "date" if _are_days(numbers) else kind
+
+
+def _are_days(numbers: Numbers) -> bool:
+    """Whether every value is a date such as 20240131."""
+    year, month, day = numbers.values // 10_000, numbers.values // 100 % 100, numbers.values % 100
+    valid = (year >= 1900) & (year < 2100) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
+    return len(numbers) > 0 and numbers.whole and bool(valid.all())
 
 
 def _text_kinds(db: Db, sample: Relation, columns: list[Column]) -> Iterator[tuple[str, Kind]]:
@@ -46,10 +55,10 @@ def _text_kinds(db: Db, sample: Relation, columns: list[Column]) -> Iterator[tup
     for column, texts, share in zip(
         columns, count_texts(db, sample, columns, SAMPLE_ROWS), dated, strict=True
     ):
-        kind = "identifier" if _names_events(column.name, texts.distinct) else text_kind(column.name, texts)
+        kind = "identifier" if _names_events(column.name) else text_kind(column.name, texts)
         yield column.name, "date" if share and share > 0.5 else kind
 
 
-def _names_events(name: str, distinct: int) -> bool:
+def _names_events(name: str) -> bool:
     """An invoice's number repeats on each of its lines, as a category does, but no later file has it."""
-    return distinct > _MANY_EVENTS and bool(_EVENT.search("".join(name_words(name))))
+    return bool(_EVENT.search("".join(name_words(name))))

@@ -54,6 +54,12 @@ class _File:
         names = {fold(column.name): column.name for column in columns}
         return {names[fold(each.name)]: each for each in self.readings if fold(each.name) in names}
 
+    def expected(self, columns: Sequence[Column]) -> tuple[ColumnReading, ...]:
+        """How another file should read these columns. Dates need only be dates, so either order will do."""
+        read = self.read_as(columns)
+        each = (read.get(column.name) or ColumnReading(column.name, column.type) for column in columns)
+        return tuple(structs.replace(reading, date_order=reading.date_order or "dmy") for reading in each)
+
     def aligned(self, columns: Sequence[Column], sample: Relation) -> list[Relation]:
         """The rows and their sample, under the names of the reference's columns and in their plain types."""
         cells = ", ".join(
@@ -80,11 +86,10 @@ def compare_files(
         old_sample = _sample(db, old, "reference_sample")
         kinds = untested(db, old.rows, old_sample)
         wanted = [column for key, column in old.columns.items() if key not in left_out]
-        testable = [column for column in wanted if column.name not in kinds]
-        readings = [(reading, old.size) for reading in old.read_as(testable).values()]
-        expecting = Habits.of(readings, {}).options(testable, options)
+        typed = [column for column in wanted if column.temporal or column.name not in kinds]
+        expecting = structs.replace(options, expected=old.expected(typed))
         new = _read(db, current, folder, expecting, part(progress, 0.35, 0.7))
-        tested = [column for column in testable if not new.lacks(column.name)]
+        tested = [column for column in typed if not (column.temporal or new.lacks(column.name))]
         _check_columns(old, new, exclude, tested)
 
         progress(0.7, "Counting")
@@ -92,7 +97,7 @@ def compare_files(
         various = _variously_spelled(db, *(sample for _, sample in sides))
         (before, before_sample), after_both = ([tidied(rows, various) for rows in side] for side in sides)
         frozen = structs.replace(freeze(db, before, None, {}), name="the reference")
-        habits = Habits.of(readings, frozen.levels)
+        habits = Habits.of([(reading, old.size) for reading in old.readings], frozen.levels)
         after, after_sample = (habits.restored(db, rows) for rows in after_both)
         absent = tuple(column.name for column in wanted if new.lacks(column.name))
         drift = structs.replace(measure(db, frozen, after, None), absent=absent)
@@ -104,7 +109,7 @@ def compare_files(
                     report_html(db, frozen, drift, before_sample, after_sample), encoding="utf-8"
                 )
 
-    misread = {name: reading for name, reading in new.read_as(tested).items() if reading.misfits}
+    misread = {name: reading for name, reading in new.read_as(typed).items() if reading.misfits}
     return Comparison(
         reference=frozen,
         drift=drift,
@@ -132,17 +137,16 @@ def _read(db: Db, path: Path, folder: Path, options: ReadOptions, progress: Prog
 
 
 def _in_place(db: Db, path: Path, folder: Path, options: ReadOptions) -> _File | None:
-    """A Parquet file that has the expected types already. Whole and other numbers serve alike."""
+    """A Parquet file that has the expected types already. Any two kinds of number, or of date, serve alike."""
     if path.suffix.lower() != ".parquet":
         return None
     rows = open_file(path, Path(mkdtemp(dir=folder)), options)
     file = _File(path.name, rows, db.value(f"SELECT count(*) FROM {rows.sql}"))
-    pairs = ((file.columns.get(fold(each.name)), Column(each.name, each.type)) for each in options.expected)
-    return (
-        file
-        if all(not c or c.type == like.type or (c.numeric and like.numeric) for c, like in pairs)
-        else None
-    )
+    for reading in options.expected:
+        like, found = Column(reading.name, reading.type), file.columns.get(fold(reading.name))
+        if found and not (found.type == like.type or found.plain.type == like.plain.type != "text"):
+            return None
+    return file
 
 
 def _imported(path: Path, folder: Path, options: ReadOptions, progress: Progress) -> _File:
@@ -180,6 +184,8 @@ def _sample(db: Db, file: _File, table: str) -> Relation:
 def _variously_spelled(db: Db, before: Relation, after: Relation) -> list[str]:
     """The text columns in which one level comes in several letter cases. The others keep theirs for display."""
     names = [column.name for column in before.columns if column.type == "text"]
-    tests = ", ".join(f"count(DISTINCT {sql.name(n)}) > count(DISTINCT {tidy_sql(n)})" for n in names)
-    found = db.row(f"SELECT {tests} FROM (FROM {before.sql} UNION ALL FROM {after.sql})") if names else ()
-    return [name for name, various in zip(names, found, strict=True) if various]
+    cells = f"unnest(range({len(names)})) AS place, unnest([{', '.join(map(sql.name, names))}]) AS level"
+    found = db.rows(f"""
+        SELECT place FROM (SELECT DISTINCT * FROM (SELECT {cells} FROM (FROM {before.sql} UNION ALL FROM {after.sql})))
+        GROUP BY place HAVING count(level) > count(DISTINCT {tidy_sql("level")}) ORDER BY place""")
+    return [names[place] for (place,) in found]

@@ -23,6 +23,7 @@ def people(seed, rows=600):
         invoice_no=[f"A{seed}{n // 4}" for n in range(rows)],
         note=[f"called about order {seed} and {n}" for n in range(rows)],
         day=pd.Timestamp(2024 + seed, 1, 1) + pd.to_timedelta(rng.integers(0, 300, rows), "D"),
+        opened=20240101 + 10_000 * seed + rng.integers(0, 28, rows),
         month=f"{2024 + seed}-03",
     )
 
@@ -54,7 +55,8 @@ def test_what_is_new_in_every_file_is_not_tested(run):
     assert (found["verdict"], [column["name"] for column in found["columns"]]) == ("fine", TESTED)
     kinds = {"id": "identifier", "line": "identifier", "note": "free text", "day": "date", "month": "date"}
     assert {each["name"]: each["kind"] for each in found["not_tested"]} == kinds | {
-        "invoice_no": "identifier"
+        "invoice_no": "identifier",
+        "opened": "date",
     }
     assert {column["psi"] for column in run(OLD, OLD[::-1])["columns"]} == {0}
 
@@ -98,6 +100,13 @@ def test_a_broken_file(run):
     assert drifted(found) == ["spend", "age", "shop"]
     assert "“age” has 600 values that cannot be read" in found["reason"]
     assert "100 times larger" in found["reason"]
+
+
+def test_a_date_that_is_no_longer_one_is_a_fault_but_a_column_that_filled_up_is_drift(run):
+    found = run(OLD.assign(vat=None), NEW.assign(day="soon"), status=3)
+    assert found["reason"].endswith(
+        "“day” has 600 values that cannot be read. “vat” has drifted from the reference."
+    )
 
 
 def test_a_bad_join(run):

@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dm_lib.core.db import connect
+from dm_lib.monitor import counting
 from dm_lib.monitor import reference as references
 from dm_lib.monitor.evidence import engine
 from dm_lib.monitor.reference import UNSEEN
@@ -39,6 +40,16 @@ def test_counts_and_magnitudes_add_up_over_pieces(db, tmp_path):
     assert frozen.counts == drift.columns[0].counts == (*np.bincount(np.digitize(values, frozen.edges)), 0, 0)
     expected = (len(logs), (values < 0).sum() / len(logs), logs.mean(), logs.std())
     assert msgspec.structs.astuple(frozen.magnitude) == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_wide_table_is_counted_like_a_narrow_one(db, tmp_path, monkeypatch):
+    before, after = (
+        customers(300, seed, town=RNG(seed).zipf(1.5, 300).astype(str).tolist()) for seed in (0, 1)
+    )
+    narrow = compared(db, tmp_path, before, after)
+    monkeypatch.setattr(counting, "COLUMNS_PER_SCAN", 2)
+    monkeypatch.setattr(counting, "CELLS_AT_ONCE", 300)
+    assert compared(db, tmp_path, before, after) == narrow
 
 
 def test_psi_is_evidentlys_where_the_bins_are_the_same(drift_of):
