@@ -5,7 +5,7 @@ from dm_lib.core.progress import Progress, silent
 from dm_lib.core.table import fold
 from dm_lib.monitor.evidence.methods import METHODS, RULE, method_for
 from dm_lib.monitor.reference import ColumnReference
-from dm_lib.project.drift_reports import keep_workspace_current
+from dm_lib.project.monitor_work import announce
 from dm_lib.project.project import Project
 from dm_lib.project.work import Work
 from dm_lib.store.catalog import Entry
@@ -57,7 +57,7 @@ def choose(
         if each.body.inputs and monitoring.by_live_model(each.body):
             progress(0.2, f"Checking “{each.body.name}” again")
             entry = monitoring.recheck(each)
-    keep_workspace_current(project)
+    announce(project)
     return entry
 
 

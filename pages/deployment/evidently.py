@@ -17,8 +17,8 @@ from pages.deployment.batches import pick_batch
 # Evidently lays its page out for a whole window.
 _NARROWER = """<style>
 html { zoom: 0.72 }
-td, th { min-width: 0 !important; overflow-wrap: anywhere }
-td:nth-child(n + 8):last-child { width: 24% }
+td, th { min-width: 0 !important; width: auto !important; padding-inline: 8px !important }
+td:nth-child(2) { min-width: 11em !important; overflow-wrap: anywhere }
 </style>"""
 
 

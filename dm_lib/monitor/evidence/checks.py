@@ -181,7 +181,7 @@ def finding(column: ColumnDrift) -> str:
     method, value = drift_score(column)
     if (tested := column.tested) and method is not OUR_RULE:
         sample = f" It read a sample of {tested.sample:,} values." if tested.sample else ""
-        return f"The {method.title} is {number(value)}. Drift is {method.rule(tested.threshold)}.{sample}"
+        return f"The {method.title} is {number(value)}; drift means {method.rule(tested.threshold)}.{sample}"
     psi = "The chosen test could not be run on these values. " * bool(tested) + f"PSI is {value:.3f}"
     if column.drifted:
         return f"{psi}: {column.change}."

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 RULE = "rule"  # stands for our own, where a method is asked for
 MAX_VALUES = 1_000_000
 
-_EAGER = "A p-value flags a harmless change in a large batch, and its threshold is the share of false alarms."
+_EAGER = "A p-value flags harmless changes in a large batch, and at 0.05 one unchanged batch in 20 alarms."
 _NOISY = "A distance ignores the batch’s size, so a batch of a few hundred rows often alarms by chance."
 _BINNED = "Its bins are of equal width and span both sides, so one outlier can hide any drift."
 

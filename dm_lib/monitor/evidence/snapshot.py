@@ -81,7 +81,7 @@ def _headline(subject: Subject, found: Sequence[Figure]) -> Iterator[Any]:
         "Failed Tests": f"{sum(figure.status == 'FAIL' for figure in found):,}",
     }
     if subject.has_model:
-        totals["Importance of the Drifted"] = percent(sum(column.importance for column in drifted), 0)
+        totals["Drifted Importance"] = percent(sum(column.importance for column in drifted), 0)
     yield counter(counters=[CounterData(label, value) for label, value in totals.items()])
 
 
