@@ -11,4 +11,4 @@ def inert(text: str) -> str:
 
 
 def not_markdown(text: str) -> str:
-    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", inert(" ".join(text.split())))
+    return re.sub(r"(?!: )([!-/:-@\[-`{-~])", r"\\\1", inert(" ".join(text.split())))
