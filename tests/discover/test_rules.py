@@ -54,6 +54,7 @@ def test_rules_equal_brute_force(sets, least, tenths, longest, pruned):
     }
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(itemsets, "_BATCH_WORDS", 3)
+        patch.setattr(itemsets, "_SPARSE", tenths % 2)
         found = frequent_itemsets(baskets_of(sets), least, longest)
     rules = derive(found, Wanted(tenths / 10, "not redundant" if pruned else "all"))
     assert (len(found), len(rules)) == (len(frequent), len(expected))

@@ -17,7 +17,7 @@ _GUESSES_KEPT, _ODD_ROWS = 0.9, 1.25
 class NetworkCheck(Struct, frozen=True, kw_only=True):
     fitted: Fitted
     guessed: tuple[Guessed, ...]
-    weaker: tuple[int, ...]  # the variables that are guessed less well
+    weaker: tuple[int, ...]  # the variables that are guessed less well, worst first
     odd: bool  # whether more rows fit badly
 
 
@@ -31,6 +31,7 @@ def check_network(
         for place, (before, after) in enumerate(zip(found.guessed, guessed, strict=True))
         if fell((before.right, before.rows), (after.right, after.rows), _GUESSES_KEPT, len(guessed))
     ]
+    weaker.sort(key=lambda place: guessed[place].rate - found.guessed[place].rate)
     tails = zip(promised.below, fitted.below, strict=True)
     odd = any(
         fell((now, fitted.rows), (then, promised.rows), 1 / _ODD_ROWS, len(found.bars)) for then, now in tails

@@ -96,6 +96,10 @@ class Guessed(Struct, frozen=True):
     right: int
     commonest: int
 
+    @property
+    def rate(self) -> float:
+        return self.right / self.rows
+
 
 class Fitted(Struct, frozen=True, kw_only=True):
     """Mean log-likelihoods in bits a row, and the standard error of their difference.

@@ -18,8 +18,9 @@ from dm_lib.discover.rules.baskets import Baskets, bit_rows, ones, spans
 MOST_ITEMSETS = 1_000_000
 
 _BATCH_WORDS = 1 << 17
+_SPARSE = 16  # with so many items for each one met, sorting beats a count for every item
 _TRIAL_COUNT = 200  # baskets at the threshold in a trial, which then errs by about 7%
-_TRIAL_MARGIN = 1.2
+_TRIAL_MARGIN = 1.3
 
 
 class TooManyError(UserError):
@@ -97,14 +98,17 @@ class _Search:
 
     def _pairs(self, single: int, others: np.ndarray, sizes: np.ndarray) -> None:
         """`others` are the commoner items in the baskets of one item, which hold `sizes` of them."""
+        met = None
+        if len(others) * _SPARSE < len(self._items):
+            met, others = np.unique(others, return_inverse=True)
         counts = np.bincount(others)
-        ranks = np.flatnonzero(counts >= self._least)
-        parents = np.full(len(ranks), single)
-        sets = self._record(parents, ranks, counts[ranks], 2)
-        if len(ranks) > 1 and self._longest > 2:
+        kept = np.flatnonzero(counts >= self._least)
+        parents, ranks = np.full(len(kept), single), kept if met is None else met[kept]
+        sets = self._record(parents, ranks, counts[kept], 2)
+        if len(kept) > 1 and self._longest > 2:
             rows = np.full(len(counts), -1)
-            rows[ranks] = np.arange(len(ranks))
-            bits = bit_rows(rows[others], np.repeat(np.arange(len(sizes)), sizes), len(ranks), len(sizes))
+            rows[kept] = np.arange(len(kept))
+            bits = bit_rows(rows[others], np.repeat(np.arange(len(sizes)), sizes), len(kept), len(sizes))
             self._extend(sets, parents, ranks, bits, 3)
 
     def _extend(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
-from itertools import groupby, islice
+from itertools import groupby, islice, permutations
 from typing import Literal
 
 import numpy as np
@@ -80,7 +80,7 @@ class Wanted:
 def derive(sets: Itemsets, wanted: Wanted) -> list[Rule]:
     """The rules, by falling lift, then by falling support."""
     found, total = [], 0
-    for level in _levels(sets):
+    for level in _levels(sets, wanted.keep):
         for place in range(level.length):
             chosen = np.flatnonzero(_passes(level, place, sets, wanted))
             if (total := total + len(chosen)) > MOST_RULES:
@@ -94,7 +94,7 @@ def derive(sets: Itemsets, wanted: Wanted) -> list[Rule]:
 def best_pairs(sets: Itemsets, wanted: Wanted, each: int) -> list[Rule]:
     """For every item, the `each` most confident rules that have it as their only condition."""
     rules = list[Rule]()
-    for level in islice(_levels(sets), 1):
+    for level in islice(_levels(sets, wanted.keep), 1):
         for place in (0, 1):
             passing = level.only(np.flatnonzero(_passes(level, place, sets, wanted)))
             order = np.lexsort((-passing.hits, given := passing.members[:, 1 - place]))
@@ -108,7 +108,7 @@ def confidences(sets: Itemsets, wanted: Wanted) -> np.ndarray:
     """The confidence of each rule that `derive` would give, without the cost of making them."""
     each = (
         (level.hits / level.fired[:, place])[_passes(level, place, sets, wanted)]
-        for level in _levels(sets)
+        for level in _levels(sets, wanted.keep)
         for place in range(level.length)
     )
     return np.concatenate([[], *each])
@@ -121,10 +121,8 @@ class _Level:
     members: np.ndarray
     hits: np.ndarray
     fired: np.ndarray
-    redundant: np.ndarray
-    """Whether a rule with only some of its conditions, or none, is as confident."""
-    clear: np.ndarray
-    """Whether each condition, among the baskets that meet the others, adds more than chance would."""
+    kept: np.ndarray
+    """Whether it survives pruning."""
 
     @property
     def length(self) -> int:
@@ -139,8 +137,12 @@ class _Level:
         return _Level(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
 
-def _levels(sets: Itemsets) -> Iterator[_Level]:
-    """Each level is worked out from the one below: set X less its member j is X's parent less j, plus X's last."""
+def _levels(sets: Itemsets, keep: Keep) -> Iterator[_Level]:
+    """Each level is worked out from the one below: set X less its member j is X's parent less j, plus X's last.
+
+    A rule is redundant if one with only some of its conditions, or none, is as confident. It is significant
+    if, besides, each condition adds more than chance would among the baskets that meet the others.
+    """
     width = int(sets.items.max()) + 1
     keys = (sets.parents * width + sets.items)[1:]
     order = np.argsort(keys)
@@ -158,14 +160,14 @@ def _levels(sets: Itemsets) -> Iterator[_Level]:
         subsets = np.hstack([lesser, parents[:, None]], dtype=np.int32)
         fired_below, fired, below = fired, sets.counts[subsets], rows[subsets]
         simpler, clear = np.zeros(fired.shape), np.ones(fired.shape, bool)
-        for then in range(length):
-            for dropped in set(range(length)) - {then}:
-                place = below[:, dropped], then - (dropped < then)
-                np.maximum(simpler[:, then], best[place], out=simpler[:, then])
+        for then, dropped in permutations(range(length), 2) if keep != "all" else ():
+            place = below[:, dropped], then - (dropped < then)
+            np.maximum(simpler[:, then], best[place], out=simpler[:, then])
+            if keep == "significant":
                 clear[:, then] &= _beyond_chance(hits, fired[:, then], fired[:, dropped], fired_below[place])
         confidence = hits[:, None] / fired
         best = np.maximum(confidence, simpler)
-        yield _Level(members, hits, fired, confidence <= simpler, clear)
+        yield _Level(members, hits, fired, clear & (confidence > simpler))
 
 
 def _beyond_chance(both: np.ndarray, first: np.ndarray, second: np.ndarray, total: np.ndarray) -> np.ndarray:
@@ -178,13 +180,9 @@ def _beyond_chance(both: np.ndarray, first: np.ndarray, second: np.ndarray, tota
 def _passes(level: _Level, place: int, sets: Itemsets, wanted: Wanted) -> np.ndarray:
     fired, then = level.fired[:, place], level.members[:, place]
     # A quotient is correctly rounded, so it equals a threshold as typed exactly when the fractions are equal.
-    passes = level.hits / fired >= float(as_typed(wanted.confidence))
+    passes = level.kept[:, place] & (level.hits / fired >= float(as_typed(wanted.confidence)))
     if wanted.lift:
         passes &= level.hits * sets.counts[0] / (fired * _item_counts(sets)[then]) >= wanted.lift
-    if wanted.keep != "all":
-        passes &= ~level.redundant[:, place]
-    if wanted.keep == "significant":
-        passes &= level.clear[:, place]
     if wanted.having:
         passes &= np.isin(level.members, wanted.having).any(axis=1)
     if wanted.then:

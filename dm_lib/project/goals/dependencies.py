@@ -112,7 +112,7 @@ class MapDependencies(Goal[NetworkSetup, Columns, NetworkSearch, Network, Networ
     def evaluation(self, mined: Learned) -> Sequence[Section]:
         from dm_lib.report.goals.dependencies import fit_section
 
-        return [fit_section(mined.model, mined.assessment)]
+        return [fit_section(mined.model, mined.assessment, mined.setup.predict)]
 
     def views(self, mined: Learned) -> Sequence[View[Any]]:
         network, names = mined.model, mined.model.names

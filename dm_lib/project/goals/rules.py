@@ -180,8 +180,9 @@ def _explore(model: RuleModel, filters: Filters) -> Sequence[Block]:
 def _try_basket(model: RuleModel, chosen: Chosen) -> Sequence[Block]:
     from dm_lib.report.goals.rules import recommended
 
-    members = np.flatnonzero([item in chosen.items for item in model.items])
-    basket, rules = Baskets(model.items, np.array([0, len(members)]), members), model.recommending
+    members = {place for place, item in enumerate(model.items) if item in chosen.items}
+    basket = Baskets(model.items, np.array([0, len(members)]), np.fromiter(members, int))
+    rules = [rule for rule in model.recommending if members.issuperset(rule.given)]
     return recommended([model.measure(rules[place]) for place in offers(basket, rules, OFFERS).rules])
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from dm_lib.core.words import count, listing, percent
 from dm_lib.discover.dependencies.checking import NetworkCheck
 from dm_lib.discover.dependencies.inference import distributions
-from dm_lib.discover.dependencies.network import Columns, Guessed, Network, NetworkAssessment
+from dm_lib.discover.dependencies.network import Columns, Network, NetworkAssessment
 from dm_lib.report.goals.network import Arrow, fitting, network_chart
 from dm_lib.report.goals.plots import by_batch, paired_bars
 from dm_lib.report.goals.states import states_grid
@@ -49,6 +49,15 @@ def network_section(network: Network, found: NetworkAssessment, predict: str | N
         f"knowing “{names[first.parent]}” removes {percent(first.strength, 0)} "
         f"of the uncertainty about “{names[first.child]}”."
     )
+    if predict and (
+        near := [
+            names[a]
+            for k in links
+            for a, b in ((k.parent, k.child), (k.child, k.parent))
+            if names[b] == predict
+        ]
+    ):
+        answer += f" “{predict}” is linked directly to {listing(near)}."
     alone = [name for place, name in enumerate(names) if place not in linked]
     notes = (
         [Text(f"Linked to nothing by more than chance explains: {listing(alone, most=12)}.")] if alone else []
@@ -130,7 +139,7 @@ def what_if(network: Network, known: Mapping[int, int], asked: int) -> list[Bloc
     return [Answer(text), Chart(f"The chances of “{variable.name}”", chart)]
 
 
-def fit_section(network: Network, found: NetworkAssessment) -> Section:
+def fit_section(network: Network, found: NetworkAssessment, predict: str | None) -> Section:
     held = found.held
     margin, rows = 1.96 * held.error, count(held.rows, "held-out row")
     if held.gain > margin and found.links:
@@ -155,9 +164,16 @@ def fit_section(network: Network, found: NetworkAssessment) -> Section:
         Figure("If independent", f"{held.independent:z.2f} bits", "The same, with no links."),
     ]
     shares = [
-        (name, g.commonest / g.rows, g.right / g.rows)
+        (name, g.commonest / g.rows, g.rate)
         for name, g in zip(network.names, found.guessed, strict=True)
         if g.rows
+    ]
+    own = [
+        Text(
+            f"“{name}” was guessed right in {percent(right)} of rows; its commonest state covers {percent(usual)}."
+        )
+        for name, usual, right in shares
+        if name == predict
     ]
     shares = sorted(shares, key=lambda each: each[1] - each[2])[:_BARS]
     chart = Chart(
@@ -165,23 +181,22 @@ def fit_section(network: Network, found: NetworkAssessment) -> Section:
         paired_bars(shares, "Its commonest state", "The network", "Share of held-out rows guessed right"),
         "Each column was hidden in turn. Those that gain most from the network come first.",
     )
-    return Section("The network on held-out rows", [answer, Figures(figures), chart])
+    return Section("Held-out rows", [answer, Figures(figures), *own, chart])
 
 
 def batch_blocks(network: Network, found: NetworkAssessment, check: NetworkCheck) -> list[Block]:
-    def rate(guessed: Guessed) -> float:
-        return guessed.right / guessed.rows
-
     figures = [
         Figure("Rows", f"{check.fitted.rows:,}"),
         Figure("Gain", f"{check.fitted.gain:z.2f} bits", _GAIN),
-        Figure("Gain, held out", f"{found.promised.gain:z.2f} bits", "What the network promised."),
+        Figure(
+            "Promised",
+            f"{found.promised.gain:z.2f} bits",
+            "The gain on held-out rows. Any column to predict is left out of both.",
+        ),
         Figure("Harder to guess", f"{len(check.weaker)} of {count(len(network.nodes), 'column')}"),
     ]
     pairs = zip(network.names, found.guessed, check.guessed, strict=True)
-    shares = [
-        (name, rate(before), rate(after)) for name, before, after in pairs if before.rows and after.rows
-    ]
+    shares = [(name, before.rate, after.rate) for name, before, after in pairs if before.rows and after.rows]
     shares = sorted(shares, key=lambda each: each[2] - each[1])[:_BARS]
     chart = paired_bars(shares, "When held out", "This batch", "Share of rows guessed right")
     return [

@@ -1,22 +1,29 @@
 """A drawn network: named boxes, joined by arrows that show their strength."""
 
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import altair as alt
+import numpy as np
 
 from dm_lib.report import palette
 from dm_lib.report.cells import printable
+from dm_lib.report.charts import marks
 from dm_lib.report.goals.placing import BOX, place
 
 MOST_NODES = 24
 MOST_ARROWS = 36
 
-_ROW, _LINE, _WRAP = 84, 13, 17
+_ROW, _MARGIN, _LINE, _WRAP = 96, 30, 13, 17
 _BOX, _BADGE = "#1f6aa5", "#59636e"  # white text reads on both
-_TIP = 5  # pixels from an arrowhead's centre to its point
+_HEAD, _PILL = "M0,0L.8,2H-.8Z", "M-.9,-.65H.9A.65,.65 0 0 1 .9,.65H-.9A.65,.65 0 0 1 -.9,-.65Z"
+_BADGE_SIZE = (0.2, 16)
+_ALONG = np.linspace(0.15, 0.75, 13)
+
+Point = tuple[float, float]
+Layer = Callable[..., alt.Chart]
 
 
 @dataclass(frozen=True)
@@ -39,110 +46,96 @@ def fitting(arrows: Iterable[Arrow], most_nodes: int = MOST_NODES) -> list[Arrow
     return chosen
 
 
-def network_chart(arrows: Sequence[Arrow], marked: Sequence[str] = ()) -> alt.LayerChart:
+@dataclass(frozen=True)
+class _Box:
     """Across, places are in columns, which stretch with the page; down, they are in pixels."""
+
+    name: str
+    x: float
+    y: float
+
+    @property
+    def lines(self) -> list[str]:
+        return textwrap.wrap(printable(self.name), _WRAP, max_lines=3, placeholder="…")
+
+    @property
+    def half(self) -> float:
+        return 7 + len(self.lines) * _LINE / 2
+
+    def entry(self, start: "_Box") -> Point:
+        """Where the line from the centre of another box enters this one."""
+        dx, dy = self.x - start.x, self.y - start.y
+        inside = 1 / max(abs(dx) / BOX[0], abs(dy) / self.half)
+        return self.x - inside * dx, self.y - inside * dy
+
+
+def network_chart(arrows: Sequence[Arrow], marked: Sequence[str] = ()) -> alt.LayerChart:
     names = list(dict.fromkeys(name for arrow in arrows for name in (arrow.start, arrow.end)))
     points = place(len(names), tuple((names.index(a.start), names.index(a.end)) for a in arrows))
-    boxes = {
-        name: _box(name, x, y * _ROW, name in marked)
-        for name, (x, y) in zip(names, points.tolist(), strict=True)
-    }
-    heaviest = max(arrow.weight for arrow in arrows) or 1
-    lines = [_line(arrow, boxes[arrow.start], boxes[arrow.end], arrow.weight / heaviest) for arrow in arrows]
-    heads = [_head(boxes[a.start], boxes[a.end]) for a in arrows]
-    heads += [_head(boxes[a.end], boxes[a.start]) for a in arrows if a.both_ways]
-    last, height = float(points[:, 0].max()), round(points[:, 1].max() * _ROW + 0.7 * _ROW)
+    boxes = {name: _Box(name, x, y * _ROW) for name, (x, y) in zip(names, points.tolist(), strict=True)}
+    last, bottom = max(box.x for box in boxes.values()), max(box.y for box in boxes.values())
     columns = max(last + 2 * BOX[0] + 0.05, 4)
     across = alt.Scale(domain=[(last - columns) / 2, (last + columns) / 2], nice=False, zero=False)
-    down = alt.Scale(domain=[height - 0.35 * _ROW, -0.35 * _ROW], nice=False)
+    down = alt.Scale(domain=[bottom + _MARGIN, -_MARGIN], nice=False)
 
-    def layer(mark: Any, rows: Iterable[object], x: str = "x", y: str = "y", **look: Any) -> alt.Chart:
-        data: Any = {"values": list(rows)}
-        encoded: alt.Chart = alt.Chart(data, mark=alt.MarkDef(mark, aria=False, **look)).encode(
-            x=alt.X(f"{x}:Q", scale=across, axis=None), y=alt.Y(f"{y}:Q", scale=down, axis=None)
-        )
-        return encoded
+    def layer(mark: Any, fields: str, rows: Iterable[Sequence[object]], **look: Any) -> alt.Chart:
+        chart = marks(mark, f"x y {fields}", rows, round(bottom + 2 * _MARGIN), **look)
+        return chart.encode(x=alt.X("x:Q", scale=across, axis=None), y=alt.Y("y:Q", scale=down, axis=None))
 
-    def own(expression: str) -> alt.ExprRef:
-        return alt.ExprRef(expression)
+    layers = [*_arrows(layer, arrows, boxes, columns), *_boxes(layer, boxes.values(), marked, columns)]
+    return alt.LayerChart(layer=layers)
 
-    tip, column = alt.Tooltip("tip:N"), f"width / {columns}"
-    turn = own(f"90 + atan2(datum.dy, datum.dx * {column}) * 180 / PI")
-    badge = "M-1,-.6H1A.6,.6 0 0 1 1,.6H-1A.6,.6 0 0 1 -1,-.6Z"
-    solid: dict[str, Any] = {"filled": True, "opacity": 1}
-    layers = [
-        layer("rule", lines, color=palette.MUTED, strokeWidth=own("datum.width")).encode(
-            x2="x2:Q", y2="y2:Q"
-        ),
-        layer(
-            "point",
-            heads,
-            shape="M0,0L.8,2H-.8Z",
-            size=(2 * _TIP + 2) ** 2,
-            angle=turn,
-            color=palette.MUTED,
-            **solid,
-        ),
-        layer("point", lines, "middle_x", "middle_y", shape=badge, size=520, color=_BADGE, **solid),
-        layer("text", lines, "middle_x", "middle_y", color="white", fontSize=10, dy=0.5).encode(
-            text="figure:N", tooltip=tip
-        ),
-        layer("rect", boxes.values(), "left", "top", cornerRadius=8, color=own("datum.colour")).encode(
-            x2="right:Q", y2="bottom:Q"
-        ),
-        layer(
-            "text",
-            boxes.values(),
-            y="text_y",
-            color="white",
-            fontSize=12,
-            lineHeight=_LINE,
-            lineBreak="\n",
-            limit=own(f"{2 * BOX[0]} * {column} - 4"),
-        ).encode(text="lines:N", tooltip=tip),
+
+def _boxes(layer: Layer, boxes: Collection[_Box], marked: Sequence[str], columns: float) -> list[alt.Chart]:
+    frames = [
+        (b.x - BOX[0], b.y - b.half, b.x + BOX[0], b.y + b.half, palette.BAD if b.name in marked else _BOX)
+        for b in boxes
     ]
-    return alt.LayerChart(layer=layers, height=height)
+    lines = [
+        (box.x, box.y + 1 + (n - (len(box.lines) - 1) / 2) * _LINE, line, printable(box.name))
+        for box in boxes
+        for n, line in enumerate(box.lines)
+    ]
+    room = alt.ExprRef(f"width * {2 * BOX[0] / columns} - 4")
+    return [
+        layer("rect", "x2 y2 colour", frames, cornerRadius=8).encode(
+            x2="x2:Q", y2="y2:Q", color=alt.Color("colour:N", scale=None)
+        ),
+        layer("text", "line tip", lines, color="white", fontSize=12, limit=room).encode(
+            text="line:N", tooltip="tip:N"
+        ),
+    ]
 
 
-def _box(name: str, x: float, y: float, marked: bool) -> dict[str, Any]:
-    lines = textwrap.wrap(printable(name), _WRAP, max_lines=3, placeholder="…") or [""]
-    half = 7 + len(lines) * _LINE / 2
-    return {
-        "x": x,
-        "left": x - BOX[0],
-        "right": x + BOX[0],
-        "y": y,
-        "top": y - half,
-        "bottom": y + half,
-        "text_y": y + 1 - (len(lines) - 1) * _LINE / 2,
-        "lines": lines,
-        "tip": printable(name),
-        "colour": palette.BAD if marked else _BOX,
-    }
+def _arrows(
+    layer: Layer, arrows: Sequence[Arrow], boxes: Mapping[str, _Box], columns: float
+) -> list[alt.Chart]:
+    ends = [(boxes[a.start].entry(boxes[a.end]), boxes[a.end].entry(boxes[a.start])) for a in arrows]
+    heaviest, paired = max(arrow.weight for arrow in arrows) or 1, list(zip(arrows, ends, strict=True))
+    lines = [(*start, *end, 1 + 3 * arrow.weight / heaviest) for arrow, (start, end) in paired]
+    pointing = [*ends, *(own[::-1] for arrow, own in paired if arrow.both_ways)]
+    heads = [(x2, y2, x2 - x, y2 - y) for (x, y), (x2, y2) in pointing]
+    badges = [(*at, a.figure, printable(a.tip)) for a, at in zip(arrows, _badge_places(ends), strict=True)]
+    turn = alt.ExprRef(f"90 + atan2(datum.dy, datum.dx * width / {columns}) * 180 / PI")
+    solid: dict[str, Any] = {"filled": True, "opacity": 1}
+    return [
+        layer(
+            "rule", "x2 y2 width", lines, color=palette.MUTED, strokeWidth=alt.ExprRef("datum.width")
+        ).encode(x2="x2:Q", y2="y2:Q"),
+        layer("point", "dx dy", heads, shape=_HEAD, size=144, angle=turn, color=palette.MUTED, **solid),
+        layer("point", "figure tip", badges, shape=_PILL, size=400, color=_BADGE, **solid),
+        layer("text", "figure tip", badges, color="white", fontSize=10, dy=0.5).encode(
+            text="figure:N", tooltip="tip:N"
+        ),
+    ]
 
 
-def _edge(start: dict[str, Any], end: dict[str, Any]) -> tuple[float, float]:
-    """Where the line between two boxes' centres enters the second."""
-    dx, dy = end["x"] - start["x"], end["y"] - start["y"]
-    inside = 1 / max(abs(dx) / BOX[0], abs(dy) / (end["bottom"] - end["y"]))
-    return end["x"] - inside * dx, end["y"] - inside * dy
-
-
-def _head(start: dict[str, Any], end: dict[str, Any]) -> dict[str, float]:
-    x, y = _edge(start, end)
-    return {"x": x, "y": y, "dx": end["x"] - start["x"], "dy": end["y"] - start["y"]}
-
-
-def _line(arrow: Arrow, start: dict[str, Any], end: dict[str, Any], weight: float) -> dict[str, Any]:
-    (x, y), (x2, y2), along = _edge(end, start), _edge(start, end), 0.5 if arrow.both_ways else 0.42
-    return {
-        "x": x,
-        "y": y,
-        "x2": x2,
-        "y2": y2,
-        "middle_x": x + along * (x2 - x),
-        "middle_y": y + along * (y2 - y),
-        "width": 1 + 3 * weight,
-        "figure": arrow.figure,
-        "tip": printable(arrow.tip),
-    }
+def _badge_places(lines: Sequence[tuple[Point, Point]]) -> list[Point]:
+    """A point on each line, near its middle but clear of the other lines, so that a figure has one owner."""
+    starts, ends = (np.array(each)[:, None] for each in zip(*lines, strict=True))
+    points = starts + _ALONG[:, None] * (ends - starts)
+    in_badges = points / _BADGE_SIZE
+    apart = np.linalg.norm(in_badges[:, :, None, None] - in_badges, axis=-1).min(axis=-1)
+    apart[np.arange(len(lines)), :, np.arange(len(lines))] = np.inf
+    best = (apart.min(axis=-1).clip(max=1) - np.abs(_ALONG - 0.5) / 2).argmax(axis=1)
+    return [(x, y) for x, y in points[np.arange(len(lines)), best].tolist()]

@@ -5,12 +5,13 @@ from functools import lru_cache
 
 import numpy as np
 
-BOX = (0.35, 0.29)
+BOX = (0.35, 0.3)
 """The most that a node reaches from its centre, in columns and in rows."""
 
-_ROOM = 1.7  # cells for each node
+_ROOM = 1.9  # cells for each node
 _ROW = 0.6  # a row's height, in columns' widths
-_CROSSING, _THROUGH_A_NODE, _OFF_CENTRE = 1.5, 6.0, 0.05
+_CROSSING, _THROUGH_A_NODE, _OFF_CENTRE = 1.5, 30.0, 0.05
+_SIDE_BY_SIDE = 1.0  # such a link is too short for its figure and its arrowheads
 _SHAKES = 40
 
 
@@ -36,6 +37,7 @@ class _Grid:
         self.cells = np.array([(x + y % 2 / 2, y) for y in rows for x in range(across - y % 2)])
         steps = self.cells[None] - self.cells[:, None]
         self._lengths = np.hypot(steps[..., 0], steps[..., 1] * _ROW) ** 1.5
+        self._lengths += _SIDE_BY_SIDE * (steps[..., 1] == 0)
         self._aside = np.abs(self.cells - self.cells.mean(axis=0)).sum(axis=1) * _OFF_CENTRE
         # For the line from cell a to cell b: on which side cell c lies, and whether the line runs over it.
         line, offset = steps[:, :, None], steps[:, None]

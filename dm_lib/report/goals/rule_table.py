@@ -14,7 +14,11 @@ MEASURES = (
     Heading("Confidence", "percent", "How often the rule is right when its conditions are met."),
     Heading("Lift", "ratio", "Confidence over the item’s share of all baskets. 1 means no link."),
     Heading("Leverage", "number", "Support, less what it would be with no link."),
-    Heading("Conviction", "ratio", "How many times as often the rule would be wrong with no link."),
+    Heading(
+        "Conviction",
+        "ratio",
+        "How many times as often the rule would be wrong with no link. Blank if it never is.",
+    ),
 )
 
 

@@ -1,7 +1,8 @@
 """Association rules: the baskets, the rules, how they fare on other baskets, and what they recommend."""
 
 import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 from dm_lib.core.words import count, number, percent
 from dm_lib.discover.rules.applying import OFFERS, Trial
@@ -30,7 +31,9 @@ from dm_lib.report.section import (
 
 _SHOWN = 15
 _EXPLORED = 500
+_EACH = 3
 _HUGE = 100
+_VARIED = "The rules with the highest lift, without near repeats"
 _KEPT = {
     "all": "No rule was pruned.",
     "not redundant": "A rule was pruned if a simpler one is as confident.",
@@ -79,10 +82,22 @@ def rules_section(model: RuleModel, found: RuleAssessment, search: RuleSearch) -
         Figures(figures),
         Text(" ".join(notes), quiet=True),
         rule_charts.network([model.measure(rule) for rule in model.rules]),
-        rule_grid(map(model.measure, model.rules[:_SHOWN]), "The rules with the highest lift"),
+        rule_grid((model.measure(model.rules[n]) for n in _varied(model, range(total))), _VARIED),
         rule_charts.scatter([model.measure(model.rules[n]) for n in rule_charts.spread(total)]),
     ]
     return Section("Association rules", blocks)
+
+
+def _varied(model: RuleModel, places: Iterable[int]) -> list[int]:
+    """The first few rules that each bring a new item. Neither one clique nor one item may fill the table."""
+    chosen, met, reached = list[int](), set[int](), Counter[int]()
+    for place in places:
+        rule = model.rules[place]
+        if len(chosen) < _SHOWN and reached[rule.then] < _EACH and not met >= {*rule.given, rule.then}:
+            chosen.append(place)
+            met |= {*rule.given, rule.then}
+            reached[rule.then] += 1
+    return chosen
 
 
 def _chosen(given: float | None) -> str:
@@ -90,7 +105,7 @@ def _chosen(given: float | None) -> str:
 
 
 def held_out_section(model: RuleModel, held: Recount | None) -> Section:
-    title, noun = f"The rules on held-out {model.noun}s", model.noun
+    title, noun = f"Held-out {model.noun}s", model.noun
     holding = held.holding(model.rules) if held else None
     if not held or holding is None:
         cause = f"Too few {noun}s were held out" if held else f"No {noun}s were held out"
@@ -116,7 +131,7 @@ def _held_out_grid(model: RuleModel, held: Recount) -> Grid:
     headings = [Heading("If"), Heading("Then"), Heading("Confidence", "percent")]
     headings += [Heading("Held out", "percent", "Its confidence there."), Heading("Lift", "ratio")]
     headings += [Heading("Lift held out", "ratio"), Heading("Applied to", "integer", "Of those held out.")]
-    rules = ((n, model.measure(model.rules[n])) for n in held.judged[:_SHOWN])
+    rules = ((n, model.measure(model.rules[n])) for n in _varied(model, held.judged))
     rows = [
         (
             conditions(r),
@@ -129,7 +144,7 @@ def _held_out_grid(model: RuleModel, held: Recount) -> Grid:
         )
         for n, r in rules
     ]
-    return Grid(headings, rows, "The rules with the highest lift")
+    return Grid(headings, rows, _VARIED)
 
 
 def recommender_section(model: RuleModel, trial: Trial) -> Section:
