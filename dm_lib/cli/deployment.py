@@ -1,6 +1,7 @@
 """`dm score`, and the options that say which rows to score."""
 
 import os
+import sys
 from collections.abc import Callable
 from datetime import datetime
 from functools import wraps
@@ -11,6 +12,7 @@ import click
 
 from dm_lib.cli import goals
 from dm_lib.cli.terminal import (
+    NEEDS_ACTION,
     deployment_option,
     emit,
     goal_option,
@@ -21,6 +23,7 @@ from dm_lib.cli.terminal import (
     show_progress,
     source_option,
 )
+from dm_lib.core.errors import UserError
 from dm_lib.core.words import count
 
 if TYPE_CHECKING:
@@ -94,6 +97,7 @@ def resolved(project: "Project", delivery: "Delivery") -> "Delivery":
     type=click.Choice(["rank", "decile", "decision", "reasons"]),
     help="A further column.",
 )
+@click.option("--check", is_flag=True, help="Also record the rows as a batch, as “dm monitor” does.")
 @json_option
 def score(
     delivery: "Delivery",
@@ -103,6 +107,7 @@ def score(
     model: str | None,
     out: Path,
     extras: tuple["Extra", ...],
+    check: bool,
     as_json: bool,
 ) -> None:
     """Write FILE’s rows, in order, plus their scores. FILE may be a table of the project or a database address."""
@@ -112,13 +117,24 @@ def score(
 
     opened = Project.open(project, deployment=deployment)
     if pursuit := opened.goals.serving(goal, model, predicting=bool(deployment)):
-        goals.refuse_options({"--add": extras, "--deployment": deployment}, pursuit)
+        goals.refuse_options({"--add": extras, "--deployment": deployment, "--check": check}, pursuit)
         goals.score(pursuit, model, resolved(opened, delivery), out, as_json)
         return
     candidate = opened.modeling.candidate(model) if model else opened.deployments.scorer
+    if check and candidate.name != opened.deployments.require_live().body.model:
+        raise UserError("Only the deployed model’s batches are checked. Leave out --model or --check.")
     scored = opened.scoring.score_file(candidate, resolved(opened, delivery), out, show_progress, extras)
     for remark in scored.remarks:
         say(remark)
     document = {"model": candidate.name, "out": out, **to_builtins(scored)}
     document["rows"] += scored.ineligible  # all that were written
-    emit(as_json, document, f"Scored {count(scored.rows, 'row')} with {candidate.name} into {out}.")
+    text, verdict = f"Scored {count(scored.rows, 'row')} with {candidate.name} into {out}.", None
+    if check:
+        from dm_lib.project.monitor_work import announce
+
+        verdict = opened.monitoring.check(resolved(opened, delivery), progress=show_progress).body.verdict
+        document |= {"verdict": verdict.level, "reason": verdict.sentence}
+        text += " ".join(["", f"{verdict.level.capitalize()}.", verdict.sentence, *announce(opened)])
+    emit(as_json, document, text)
+    if verdict and verdict.needs_action:
+        sys.exit(NEEDS_ACTION)

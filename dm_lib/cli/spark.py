@@ -47,6 +47,7 @@ def spark(
     Exits with 3 if the verdict calls for action.
     """
     from dm_lib.export.spark_session import session
+    from dm_lib.project.monitor_work import announce
     from dm_lib.project.project import Project
 
     opened = Project.open(project, deployment=deployment)
@@ -54,14 +55,15 @@ def spark(
     if not tables and master.startswith("local") and Path(out).exists():
         raise UserError(f"“{out}” exists already. Write to a new name.")
     with session(master, settings) as started:
-        from dm_lib.project.spark import check
+        from dm_lib.project.spark import check, record
 
         frame = started.table(source) if tables else started.read.parquet(source)
         batch = check(frame, project, deployment, **reading)
         writer = batch.scored.write.mode("errorifexists")
         (writer.saveAsTable if tables else writer.parquet)(out)
 
-    for remark in batch.remarks:
+    record(opened, Path(source).name, batch)
+    for remark in (*batch.remarks, *announce(opened)):
         say(remark)
     verdict, columns = batch.verdict, batch.drift.columns if batch.drift else ()
     document = {

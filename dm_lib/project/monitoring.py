@@ -74,7 +74,7 @@ class Monitoring(Batches):
             days = (day, day) if (day := day or delivery.as_of) else self._days(db, version, intake.rows)
             piece = Piece(name or delivery.name, intake, days)
             entry = self._check(db, version, piece, delivery, folder, part(progress, 0.35, 1))
-        return self._loaded(entry)
+        return self.loaded(entry)
 
     def check_cut(
         self, delivery: Delivery, cut: Cut, name: str | None = None, progress: Progress = silent
@@ -88,7 +88,7 @@ class Monitoring(Batches):
                 progress(0.15 + 0.85 * n / total, f"Checking {piece.name}")
                 named = changed(piece, name=f"{name}, {piece.name}") if name else piece
                 found.append(self._check(db, version, named, None, folder, silent))
-        self._loaded(found[-1])
+        self.loaded(found[-1])
         return found
 
     def recheck(self, entry: Entry[Batch]) -> Entry[Batch]:
@@ -204,7 +204,7 @@ class Monitoring(Batches):
         terms = version.id, self.examiner.terms(version), plan and plan.shortfall, criteria
         return sha256(repr(terms).encode()).hexdigest()[:16]
 
-    def _loaded(self, entry: Entry[Batch]) -> Entry[Batch]:
+    def loaded(self, entry: Entry[Batch]) -> Entry[Batch]:
         """Put on record that this batch is the one loaded last."""
         if self.current(entry) != self.last_loaded:
             self._catalog.add(Repeat(entry.id))

@@ -3,21 +3,25 @@
 import os
 from dataclasses import dataclass
 from functools import partial, reduce
+from hashlib import sha256
 
+import msgspec
 from pyspark.sql import DataFrame
 
+from dm_lib.core.db import connect
 from dm_lib.core.errors import UserError
+from dm_lib.core.table import Table
 from dm_lib.export.loaded import reading
 from dm_lib.export.spark import Job
 from dm_lib.ingest.options import DateOrder, DecimalMark
 from dm_lib.model.given import misfit_remark
 from dm_lib.monitor.drift import Counts, Drift, compare
 from dm_lib.monitor.parts import count_part
-from dm_lib.monitor.reference import Reference
 from dm_lib.monitor.verdict import Verdict, judge
 from dm_lib.project.examining import score_title
 from dm_lib.project.portable import habits_of
 from dm_lib.project.project import Project
+from dm_lib.store.records import Batch
 
 
 @dataclass(frozen=True)
@@ -43,9 +47,7 @@ def check(
     project = Project.open(os.fspath(folder), deployment=deployment)
     live, candidate = project.deployments.live, project.deployments.scorer
     model, habits = project.modeling.model(candidate), habits_of(project, candidate)
-    reference = (
-        project.files.load(project.monitoring.baseline(live).reference_file, Reference) if live else None
-    )
+    reference = project.monitoring.examiner.reference(live) if live else None
     job = Job(model, habits, frame, reading(date_order, decimal))
     if not (reference or job.reads_text):
         return SparkBatch(candidate.name, frame.count(), job.scored(), ())
@@ -64,3 +66,35 @@ def check(
     return SparkBatch(
         candidate.name, surveyed.rows, job.scored(), remarks, drift, judge(drift, None, unreadable)
     )
+
+
+def record(project: Project, name: str, batch: SparkBatch) -> None:
+    """Put a batch that has a verdict among the deployment's. Its rows stay on the cluster; equal counts count once."""
+    if not (batch.drift and batch.verdict):
+        return
+    monitoring, files, live = project.monitoring, project.files, project.deployments.require_live()
+    digest = sha256(msgspec.json.encode(batch.drift)).hexdigest()
+    if same := next((entry for entry in monitoring.batches if entry.body.digest == digest), None):
+        monitoring.loaded(same)
+        return
+    baseline = monitoring.baseline(live)
+    with connect() as db, files.scratch() as folder:
+        nothing = f"FROM {files.table(baseline.sample).sql} LIMIT 0"
+        sample = files.keep_table(
+            "batches", Table.write(db, nothing, folder / "sample.parquet", baseline.sample.columns)
+        )
+    made = Batch(
+        deployment=live.id,
+        name=name,
+        digest=digest,
+        rows=batch.rows,
+        scored=None,
+        contacts=0,
+        sample=sample,
+        drift_file=files.save("batches", batch.drift),
+        verdict=batch.verdict,
+        delivered=None,
+        remarks=(*batch.remarks, "It was scored on Spark, so only its counts are kept here."),
+        baseline=baseline,
+    )
+    project.catalog.add(made)

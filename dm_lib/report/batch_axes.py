@@ -31,7 +31,11 @@ def batch_axis(names: Sequence[str], most: int = NAMED_BATCHES) -> alt.X:
     step = -(-len(names) // most)
     tilted = sum(len(name) + 2 for name in names[::-step]) > 5 * most
     axis = alt.Axis(
-        values=list(names[::-step]), labelAngle=-35 if tilted else 0, labelLimit=140, labelOverlap=False
+        values=list(names[::-step]),
+        labelAngle=-35 if tilted else 0,
+        labelLimit=140,
+        labelOverlap=False,
+        labelFlush=False,
     )
     return alt.X("batch:N", title="Batch", scale=alt.Scale(domain=list(names)), axis=axis)
 

@@ -52,7 +52,9 @@ class Wording:
         return _AXES[self.style(gauge)]
 
     def spell(self, gauge: Gauge, value: float) -> str:
-        return money(value, self.currency) if gauge == "profit" else cell_text(value, self.style(gauge))
+        return (
+            money(round(value), self.currency) if gauge == "profit" else cell_text(value, self.style(gauge))
+        )
 
 
 @dataclass(frozen=True)

@@ -80,6 +80,8 @@ def test_the_command_reads_and_writes_tables_and_replaces_none(spark, project):
     with pytest.raises(dm_lib.UserError, match="Write to a new name"):
         run(project, "members", "--out", "scored_members", "--tables")
     assert spark.table("scored_members").count() == 300
+    recorded = project.on("main").monitoring.latest
+    assert (recorded.name, recorded.rows, recorded.verdict.level) == ("members", 300, "fine")
 
 
 def test_a_model_file_scores_typed_columns_and_refuses_bad_ones_by_name(spark, project, tmp_path):

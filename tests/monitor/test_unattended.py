@@ -75,3 +75,11 @@ def test_a_query_is_cut_into_batches_whose_outcomes_come_later(run, tmp_path):
     assert (
         run("monitor", shuffled, "--every", "year")[0] == run("monitor", tmp_path, "--out", "x.csv")[0] == 2
     )
+
+
+def test_scoring_can_record_its_batch(run, tmp_path):
+    run("deploy")
+    cents = saved(customers(300, 1).assign(spend=lambda rows: rows.spend * 100), tmp_path / "cents.csv")
+    assert run("score", cents, "--out", tmp_path / "out.csv")[0] == run("monitor")[0] == 0
+    status, document = run("score", cents, "--out", tmp_path / "out.csv", "--add", "rank", "--check")
+    assert (status, document["verdict"], run("monitor")[0]) == (3, "fix the feed", 3)
