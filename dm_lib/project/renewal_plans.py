@@ -123,7 +123,7 @@ class Planner:
         )
         said = [
             f"Refitted on {old}{_told(pool, entries, learned & (pool.part > 0))}.",
-            f"Held out: {_told(pool, entries, roles == Role.HELD_OUT)}, {how}.",
+            f"Held out {how}: {_told(pool, entries, roles == Role.HELD_OUT)}.",
             *self._judged_and_left_out(pool, roles, (pool.part > 0) & pool.copied & ~kept),
         ]
         return Plan(pool, roles, design.source, self._superseded(entries), said)
@@ -157,7 +157,7 @@ class Planner:
         learned = np.isin(roles, (Role.LEARNED, Role.JUDGED)).sum()
         said = [
             f"Refitted on {count(learned, 'row')} of “{delivery.name}”.",
-            f"Held out: {(roles == Role.HELD_OUT).sum():,} that the champion never had, {how}.",
+            f"Held out {how}: {(roles == Role.HELD_OUT).sum():,} rows that the champion never had.",
             *self._judged_and_left_out(pool, roles),
             *intake.remarks,
         ]
@@ -172,13 +172,13 @@ class Planner:
         """
         share = min(0.5, _MOST_HELD_OUT * kept.sum() / latest.sum())
         order = pool.order(latest, in_order)
-        held, how = pool.end_of(latest, order, share), "the latest of all"
+        held, how = pool.end_of(latest, order, share), "as the latest"
         if held is not None:
             judged = latest & ~held
         elif earlier is not None:
             held, judged = latest, earlier
         else:
-            held, how = pool.drawn(latest, share), "drawn at random, since the new rows are all of one period"
+            held, how = pool.drawn(latest, share), "at random, since the new rows are all of one period"
             judged = latest & ~held
         roles = np.select([held, judged, kept], [Role.HELD_OUT, Role.JUDGED, Role.LEARNED], Role.UNUSED)
         start, window = pool.moment[held].min(), self.champion.design.settings.window

@@ -65,7 +65,7 @@ def _challenger(project: Project, version: Version) -> None:
     number, model = project.deployments.line.number(version), project.modeling.candidate(version.body.model)
     state = project.signoffs.approval(model).state
     with st.container(border=True):
-        st.markdown(f":blue-badge[Challenger] {md(challenge_text(project, version))}")
+        st.markdown(f":blue-badge[Challenger, version {number}] {md(challenge_text(project, version))}")
         with st.container(horizontal=True):
             if st.button("Review it", type="primary" if state in ("unsigned", "void") else "secondary"):
                 st.switch_page(st.session_state["pages"]["evaluation"], query_params={"model": model.name})
