@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import cast
+from typing import Self, cast
 
 import numpy as np
 from msgspec import structs
@@ -41,6 +41,9 @@ class Combination(Learner, frozen=True):
         super().check(kind, rows, features)
         for member in self.members:
             member.check(kind, rows, features)
+
+    def reopened(self) -> Self:
+        return structs.replace(self, members=tuple(member.reopened() for member in self.members))
 
 
 class Voting(Combination, frozen=True, tag="voting"):

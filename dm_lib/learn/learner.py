@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, Literal, TypeVar, get_args
+from typing import Any, ClassVar, Literal, Self, TypeVar, get_args
 
 import numpy as np
 
@@ -131,6 +131,10 @@ class Learner(Settings, frozen=True):
         """Refuse, before any work starts, a task or a size that the technique cannot handle."""
         if kind not in self.tasks:
             raise UserError(f"{self.label} is not made for {kind}. Choose another technique.")
+
+    def reopened(self) -> Self:
+        """Its settings for other rows, on which validation may settle more than it did."""
+        return self
 
     def blamed(self, reason: str) -> str:
         """The reason for a failure, in words that name the learner."""

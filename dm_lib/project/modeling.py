@@ -100,6 +100,12 @@ class Modeling:
             candidate = self.candidate(candidate.renewal.parent)
         return candidate
 
+    def original(self, candidate: Candidate) -> Candidate:
+        """The model that an analyst trained, from which this one descends; or itself."""
+        while candidate.renewal:
+            candidate = self.candidate(candidate.renewal.parent)
+        return candidate
+
     def rivals(self, candidate: Candidate) -> list[Candidate]:
         """The models that were validated on the same folds as this one, oldest first."""
         return [other for other in self.candidates if other.run.body.design == candidate.run.body.design]

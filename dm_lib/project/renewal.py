@@ -13,7 +13,7 @@ from dm_lib.core.db import Db, connect
 from dm_lib.core.errors import UserError
 from dm_lib.core.progress import Progress, part, silent
 from dm_lib.core.table import FOLD, OUTCOME, ROW
-from dm_lib.core.words import number, percent
+from dm_lib.core.words import listing, number, percent
 from dm_lib.evaluate.measures import skill
 from dm_lib.evaluate.predictions import HOLDOUT, read_predictions
 from dm_lib.learn.finish import Trained
@@ -54,8 +54,9 @@ def retrain(
             planner.from_table(delivery, part(progress, 0, 0.1)) if delivery else planner.from_batches(recent)
         )
         design = _design(project, db, plan, "retrained", folder, part(progress, 0.1, 0.2))
+        design = replace(design, account=f"{design.account} {_revived(project, champion, design)}".strip())
         trained, modeling = list[Trained](), project.modeling
-        order = Order([champion.result.learner], modeling.references)
+        order = Order([champion.result.learner.reopened()], modeling.references)
         notes = train(
             db, modeling.lesson(design, champion.recipe), order, trained.append, part(progress, 0.2, 0.8)
         )
@@ -168,6 +169,22 @@ def _design(project: Project, db: Db, plan: Plan, how: How, folder: Path, progre
     rows = project.data.rows(design).where(HELD_OUT if held else newest)
     parent_file = keep_scored(db, files, design, rows, project.modeling.model(champion))
     return project.data.studied(db, replace(design, parent_file=parent_file), progress, newest)
+
+
+def _revived(project: Project, champion: Candidate, design: Renewal) -> str:
+    """The same recipe still leaves out a column that has only since begun to vary."""
+    then, now = (
+        {
+            column.name: column.distinct + bool(column.missing)
+            for column in project.data.training_profile(each).columns
+        }
+        for each in (project.modeling.original(champion).design, design)
+    )
+    names = [name for name in now if then.get(name) == 1 < now[name] and name not in champion.result.inputs]
+    return (
+        f"The recipe leaves out {listing(names)}, which never varied at first. "
+        "To use what varies now, import a table with the newer rows and train on that."
+    ) * bool(names)
 
 
 def _refuse_repeat(project: Project, how: How, batches: tuple[int, ...], rows: int, account: str) -> None:

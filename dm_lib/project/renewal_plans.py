@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -46,14 +47,12 @@ def is_selective(batch: Batch) -> bool:
 
 
 def fresh_batches(project: Project) -> list[Entry[Batch]]:
-    """Those with final outcomes and a sound feed that the champion's predictor cannot have learned from."""
+    """Those with final outcomes and a sound feed that come after all that the champion's predictor learned from."""
     fitted = project.modeling.fitted(project.deployments.scorer)
-    used = fitted.renewal.batches if fitted.renewal else ()
-    return [
-        entry
-        for entry in _with_outcomes(project, fitted)
-        if origin(entry) > fitted.design.source and origin(entry) not in used
-    ]
+    used, entries = fitted.renewal.batches if fitted.renewal else (), _with_outcomes(project, fitted)
+    newest = takewhile(lambda entry: origin(entry) not in used, reversed(entries))
+    # A table that was imported after a batch may well hold its rows.
+    return [entry for entry in newest if origin(entry) > fitted.design.source][::-1]
 
 
 def _with_outcomes(project: Project, champion: Candidate) -> list[Entry[Batch]]:
@@ -110,7 +109,7 @@ class Planner:
         LEAST.insist(
             pool.task, pool.outcome[latest], "Retraining", f"{MORE_OUTCOMES}, or give a newer table."
         )
-        # A batch that older ones do not overlap needs no copies taken out, but the old table may hold its rows.
+        # Without the old table, batches that it holds are not copies of anything.
         kept = pool.usable & ((pool.part > 0) & (~pool.copied | ~unseen) if recent else ~pool.copied)
         in_order = self._in_order or all(e.body.period.startswith("number") for e in entries[-2:])
         alarmed = [n for n, e in enumerate(entries, 1) if e.body.verdict.needs_action]
@@ -161,7 +160,7 @@ class Planner:
             *self._judged_and_left_out(pool, roles),
             *intake.remarks,
         ]
-        return Plan(pool, roles, source, tuple(map(origin, project.monitoring.batches)), said)
+        return Plan(pool, roles, source, self._superseded(_with_outcomes(project, self.champion)), said)
 
     def _roles(
         self, pool: Pool, kept: np.ndarray, latest: np.ndarray, in_order: bool, earlier: np.ndarray | None
@@ -239,10 +238,8 @@ class Planner:
     @property
     def _in_order(self) -> bool:
         """Whether the order of rows stands for time. A list of customers is sorted by something else."""
-        first = self.champion
-        while first.renewal:
-            first = self.project.modeling.candidate(first.renewal.parent)
-        return not first.design.key or (first.design.settings.by_time and not first.design.settings.time)
+        first = self.project.modeling.original(self.champion).design
+        return not first.key or (first.settings.by_time and not first.settings.time)
 
     def _whole(self, pool: Pool, entries: Sequence[Entry[Batch]]) -> np.ndarray:
         """The new rows whose outcomes can stand for all."""

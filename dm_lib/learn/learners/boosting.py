@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
 from msgspec.structs import replace
@@ -22,6 +22,7 @@ from dm_lib.model.predictor import Weighted
 _ZERO = 1.0000000180025095e-35  # LightGBM reads anything this small, of either sign, as zero
 _NULL_GOES_LEFT, _SAW_NULLS = 2, 8  # bits of LightGBM's decision type
 _STRIDE = 1.0  # trees × learning rate between two looks at the validation loss
+_MOST_TREES = 10_000
 _PATIENCE = 2  # looks without a gain, at least
 _GAIN = 2e-4  # a smaller share of the loss is no gain
 
@@ -37,7 +38,7 @@ class Boosting(Learner, frozen=True, tag="boosting"):
     group = "Flexible"
 
     trees: Annotated[
-        int, Param("Most trees", "Validation settles on fewer if more do not help.", 1, 10_000)
+        int, Param("Most trees", "Validation settles on fewer if more do not help.", 1, _MOST_TREES)
     ] = 3000
     learning_rate: Annotated[float, Param("Learning rate", "Lower is slower and steadier.", 0.001, 1)] = 0.06
     leaves: Annotated[
@@ -59,6 +60,15 @@ class Boosting(Learner, frozen=True, tag="boosting"):
     def label(self) -> str:
         return f"{self.leaves}-leaf boosting" + " with random cuts" * self.random_cuts
 
+    @property
+    def _stride(self) -> int:
+        return max(5, round(_STRIDE / self.learning_rate))
+
+    def reopened(self) -> Self:
+        """Or each retraining could only lower the trees. Validation stops after a stride; any other end is a limit."""
+        room = min(_MOST_TREES, max(2 * self.trees, 10 * self._stride))
+        return self if self.trees % self._stride else replace(self, trees=room)
+
     def fit(self, examples: Examples) -> Learned:
         growing = _Growing(self, examples)
         growing.add(self.trees)
@@ -67,7 +77,7 @@ class Boosting(Learner, frozen=True, tag="boosting"):
     def validate(self, folds: Folds) -> Validated:
         """The folds grow in step, so that one number of trees is chosen for all of them."""
         growing = folds.each(lambda fold: _Growing(self, fold.fitted, fold))
-        stride, trees = max(5, round(_STRIDE / self.learning_rate)), 0
+        stride, trees = self._stride, 0
         best, lowest, enough, last_gain = Validated(self, np.empty(0)), np.inf, np.inf, 0
         while trees < self.trees:
             more = min(stride, self.trees - trees)
