@@ -165,7 +165,7 @@ def keep_predictions(
 ) -> str:
     """Store the scores of those of the design's `rows` that are at these positions."""
     with files.scratch() as folder:
-        weight, path = row_weight(rows, design.settings), folder / "predictions.parquet"
+        weight, path = row_weight(files.table(design.table), design.settings), folder / "predictions.parquet"
         write_predictions(db, rows, design.key, weight, design.task, positions, scores, path)
         return files.keep("models", path)
 
