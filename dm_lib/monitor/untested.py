@@ -13,7 +13,7 @@ from dm_lib.profile.summary import Kind
 
 _REASONS = ("identifier", "free text", "date")
 _MOSTLY_DISTINCT = 0.9
-_EVENT = re.compile("(basket|invoice|order|receipt|session|ticket|transaction)(id|no|nr|num|number|key|ref)$")
+_EVENT = re.compile("(basket|invoice|order|receipt|session|ticket|transaction)(id|no|nr|num|number|key|ref)")
 _MOST_EVENTS_EACH = 100  # up to here, “order_number” may count one customer's orders
 _MONTH = r"(?:19|20)\d\d-(?:0[1-9]|1[0-2])"
 
@@ -52,13 +52,12 @@ def _text_kinds(db: Db, sample: Relation, columns: list[Column]) -> Iterator[tup
     """Dates stay text if their day and month could be swapped, or if they give only the month."""
     shares = ", ".join(f"avg({matches(c.sql, f'{DATE}|{_MONTH}')}::INT)" for c in columns)
     dated = db.row(f"SELECT {shares} FROM {sample.sql}")
-    for column, texts, share in zip(
-        columns, count_texts(db, sample, columns, SAMPLE_ROWS), dated, strict=True
-    ):
+    counted = count_texts(db, sample, columns, SAMPLE_ROWS)
+    for column, texts, share in zip(columns, counted, dated, strict=True):
         kind = "identifier" if _names_events(column.name) else text_kind(column.name, texts)
         yield column.name, "date" if share and share > 0.5 else kind
 
 
 def _names_events(name: str) -> bool:
     """An invoice's number repeats on each of its lines, as a category does, but no later file has it."""
-    return bool(_EVENT.search("".join(name_words(name))))
+    return any(_EVENT.fullmatch("".join(name_words(name)[-words:])) for words in (1, 2))

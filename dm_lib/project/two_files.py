@@ -22,9 +22,9 @@ from dm_lib.ingest.options import ColumnReading, ReadOptions
 from dm_lib.ingest.read import open_file, read_file
 from dm_lib.model.given import Habits, misfit_remark
 from dm_lib.monitor.comparison import Comparison
-from dm_lib.monitor.drift import measure, with_joint
+from dm_lib.monitor.drift import Drift, measure, with_joint
 from dm_lib.monitor.evidently_report import report_html
-from dm_lib.monitor.reference import freeze
+from dm_lib.monitor.reference import Reference, freeze
 from dm_lib.monitor.untested import untested
 from dm_lib.monitor.watching import sample_query, tidied
 
@@ -94,30 +94,36 @@ def compare_files(
 
         progress(0.7, "Counting")
         sides = old.aligned(tested, old_sample), new.aligned(tested, _sample(db, new, "current_sample"))
-        various = _variously_spelled(db, *(sample for _, sample in sides))
-        (before, before_sample), after_both = ([tidied(rows, various) for rows in side] for side in sides)
-        frozen = structs.replace(freeze(db, before, None, {}), name="the reference")
-        habits = Habits.of([(reading, old.size) for reading in old.readings], frozen.levels)
-        after, after_sample = (habits.restored(db, rows) for rows in after_both)
-        absent = tuple(column.name for column in wanted if new.lacks(column.name))
-        drift = structs.replace(measure(db, frozen, after, None), absent=absent)
-        drift = with_joint(db, drift, frozen, before_sample, after_sample)
+        frozen, drift, samples = _measured(db, *sides)
+        drift = structs.replace(drift, absent=tuple(c.name for c in wanted if new.lacks(c.name)))
+        misread = {name: reading for name, reading in new.read_as(typed).items() if reading.misfits}
+        habits = Habits.of([(reading, old.size) for reading in old.readings], {})
+        unreadable = {name: habits.surplus(reading, new.size) for name, reading in misread.items()}
         if html:
             progress(0.85, "Evidently is drawing its report")
             with replacing(html) as draft:
-                draft.write_text(
-                    report_html(db, frozen, drift, before_sample, after_sample), encoding="utf-8"
-                )
-
-    misread = {name: reading for name, reading in new.read_as(typed).items() if reading.misfits}
+                draft.write_text(report_html(db, frozen, drift, *samples, unreadable), encoding="utf-8")
     return Comparison(
         reference=frozen,
         drift=drift,
-        unreadable={name: habits.surplus(reading, new.size) for name, reading in misread.items()},
+        unreadable=unreadable,
         untested={c.name: kinds[c.name] for c in wanted if c.name in kinds and not new.lacks(c.name)},
         extra=tuple(c.name for key, c in new.columns.items() if old.lacks(key) and key not in left_out),
         remarks=(*old.remarks, *new.remarks, *(f"{new.name}: {misfit_remark(r)}" for r in misread.values())),
     )
+
+
+def _measured(
+    db: Db, old: Sequence[Relation], new: Sequence[Relation]
+) -> tuple[Reference, Drift, tuple[Relation, Relation]]:
+    """Each side is its rows and their sample. Their levels are spelled alike first, as in the samples given back."""
+    various = _variously_spelled(db, old[1], new[1])
+    before, before_sample = (tidied(rows, various) for rows in old)
+    reference = structs.replace(freeze(db, before, None, {}), name="the reference")
+    codes = Habits.of((), reference.levels)
+    after, after_sample = (codes.restored(db, tidied(rows, various)) for rows in new)
+    samples = before_sample, after_sample
+    return reference, with_joint(db, measure(db, reference, after, None), reference, *samples), samples
 
 
 def _read(db: Db, path: Path, folder: Path, options: ReadOptions, progress: Progress) -> _File:

@@ -61,12 +61,11 @@ def test_what_is_new_in_every_file_is_not_tested(run):
     assert {column["psi"] for column in run(OLD, OLD[::-1])["columns"]} == {0}
 
 
-def test_drift_needs_action_unless_excluded(run, tmp_path):
+def test_drift_needs_action_unless_excluded(run):
     older = NEW.assign(age=NEW.age + 20)
-    text = run(OLD, older, "--html", tmp_path / "out.html", status=3, as_json=False)
+    text = run(OLD, older, status=3, as_json=False)
     assert "Drifted. “age” has drifted from the reference." in text
     assert "in the reference" in text and "train" not in text and "Not tested: “id” (identifier)" in text
-    assert "in the reference" in (tmp_path / "out.html").read_text(encoding="utf-8")
     assert run(OLD, older, "--exclude", "AGE")["verdict"] == "fine"
 
 
@@ -102,8 +101,10 @@ def test_a_broken_file(run):
     assert "100 times larger" in found["reason"]
 
 
-def test_a_date_that_is_no_longer_one_is_a_fault_but_a_column_that_filled_up_is_drift(run):
-    found = run(OLD.assign(vat=None), NEW.assign(day="soon"), status=3)
+def test_a_date_that_is_no_longer_one_is_a_fault_but_a_column_that_filled_up_is_drift(run, tmp_path):
+    found = run(OLD.assign(vat=None), NEW.assign(day="soon"), "--html", tmp_path / "out.html", status=3)
+    page = (tmp_path / "out.html").read_text(encoding="utf-8")
+    assert "0% in the reference" in page and "could not be read" in page
     assert found["reason"].endswith(
         "“day” has 600 values that cannot be read. “vat” has drifted from the reference."
     )
