@@ -3,6 +3,8 @@
 from datetime import date
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from dm_lib.core.errors import UserError, unknown
 from dm_lib.core.output import write_rows
 from dm_lib.core.table import ROW, Relation, Table, fold
@@ -15,7 +17,7 @@ from dm_lib.project.modeling import Candidate, Modeling
 from dm_lib.project.scores import tie_break
 from dm_lib.store.batches import Baseline, Reset
 from dm_lib.store.catalog import Catalog, Entry
-from dm_lib.store.records import Batch, Deployment, Repeat
+from dm_lib.store.records import Batch, Cause, Deployment, Repeat
 from dm_lib.store.reviews import MonitoringPlan
 from dm_lib.store.snapshots import Snapshots
 
@@ -78,6 +80,27 @@ class Batches:
     def current(self, entry: Entry[Batch]) -> Entry[Batch]:
         """The last revision of the same batch."""
         return next(each for each in reversed(self._catalog.all(Batch)) if origin(each) == origin(entry))
+
+    def revise(self, revisions: dict[int, Batch], cause: Cause) -> list[Entry[Batch]]:
+        """Put each batch in place of the record with that id; or none, if somebody else has been quicker."""
+        seen = [self.batch(id) for id in revisions]
+        with self._catalog.transaction() as records:
+            for entry in seen:
+                if self.current(entry) != entry:
+                    raise UserError(f"Somebody has just changed the batch “{entry.body.name}”. Try again.")
+                records.append(replace(revisions[entry.id], first=origin(entry), cause=cause))
+        return [self.current(entry) for entry in seen]
+
+    def loaded(self, entry: Entry[Batch]) -> Entry[Batch]:
+        """Put on record that this batch is the one loaded last."""
+        if self.current(entry) != self.last_loaded:
+            self._catalog.add(Repeat(entry.id))
+        return entry
+
+    def newcomers(self, batch: Batch) -> list[Version]:
+        """The challengers that have not yet tried to score it."""
+        done = {batch.deployment, *(shadow.version for shadow in batch.shadows)}
+        return [version for version in self._deployments.line.challengers if version.id not in done]
 
     def named(self, name: str) -> Entry[Batch]:
         """The latest batch of this name, or the one of this number."""
