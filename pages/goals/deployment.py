@@ -19,7 +19,7 @@ from dm_lib.report.section import Section
 from dm_lib.ui import deliveries, jobs, navigation, transfers
 from dm_lib.ui.messages import md, refusals, saved
 from dm_lib.ui.sections import show, show_block
-from pages.deployment import plans
+from pages.deployment import alerts, plans
 from pages.goals.parts import Tab, draw_tabs
 
 
@@ -50,6 +50,7 @@ def render(project: Project, pursuit: Pursuit) -> None:
     ]
     tabs: list[Tab] = [
         ("Score", partial(_score, project, pursuit, live)),
+        ("Alerts", partial(alerts.render, project)),
         ("Plans", partial(_plans, project)),
     ]
     # Each batch gives the tabs a new key, and so brings its result to the front.

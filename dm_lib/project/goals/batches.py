@@ -81,9 +81,7 @@ class Batches:
     def _judge(
         self, db: Db, live: Fitted, intake: Intake, name: str, digest: str, folder: Path, progress: Progress
     ) -> GoalBatch:
-        """A batch that the model cannot take still gets a verdict, unless it has none of the model's columns."""
-        if intake.refusal and not any(map(intake.rows.find, live.setup.roles)):
-            raise intake.refusal
+        """A batch that the model cannot take still gets a verdict."""
         population = None if intake.absent else live.setup.body.population
         rows, figures = passing(db, intake.rows, population, folder), None
         progress(0, "Measuring drift")

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from dm_lib.core import sql
 from dm_lib.core.db import Db, connect
+from dm_lib.core.errors import UserError
 from dm_lib.core.output import check_destination, holds_text, write_rows
 from dm_lib.core.progress import Progress, part, silent
 from dm_lib.core.table import ROW, Column, Relation, Table, fold
-from dm_lib.core.words import count
+from dm_lib.core.words import count, listing
 from dm_lib.model.codes import respelled, respellings
 from dm_lib.model.scored import kept_name
 from dm_lib.monitor.drift import Drift, measure
@@ -63,6 +64,10 @@ class Scoring:
         rows = intake.rows
         if not rows.rows:
             raise no_rows(delivery.name, None)
+        if not any(map(rows.find, model.setup.roles)):
+            raise intake.refusal or UserError(
+                f"“{delivery.name}” has none of {listing(model.setup.roles)}. Check that it is the right file."
+            )
         if not intake.refusal:
             conform(rows, schema.inputs)  # refuses a column of another type
         names = {fold(column.name): column.name for column in model.setup.source.table.columns}

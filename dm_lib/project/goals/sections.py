@@ -16,7 +16,7 @@ from dm_lib.project.signoff import State
 from dm_lib.report.delivery import BatchPoint
 from dm_lib.report.monitoring import TONES, batch_section
 from dm_lib.report.review import when
-from dm_lib.report.section import Answer, Block, Figures, Grid, Section, Text, Tone
+from dm_lib.report.section import Answer, Block, Grid, Section, Text, Tone
 from dm_lib.store.goals import GoalBatch
 
 _SIGNED: dict[State, Tone] = {"unsigned": "neutral", "approved": "good", "rejected": "bad", "void": "warning"}
@@ -127,7 +127,7 @@ def batch(pursuit: Pursuit, checked: GoalBatch) -> Section:
         found += pursuit.goal.batch(pursuit.models.mined(pursuit.models.named(checked.model)), figures)
     if drift := pursuit.batches.drift(checked):
         drawn = batch_section(BatchPoint(checked.name, checked.verdict, drift)).blocks
-        found += [block for block in drawn if not isinstance(block, Answer | Figures)]
+        found += [block for block in drawn if isinstance(block, Grid)]
     return Section("Batch health", found)
 
 

@@ -7,7 +7,9 @@ import msgspec
 
 from dm_lib.core.progress import Progress, part
 from dm_lib.core.words import count
+from dm_lib.project.goals.pursuit import Pursuit
 from dm_lib.project.intake import Delivery
+from dm_lib.project.monitor_work import announce
 from dm_lib.project.project import Project
 from dm_lib.project.work import ScoreRows, Work
 
@@ -48,16 +50,20 @@ class ScoreGoal(Work, frozen=True):
     check: bool
 
     def run(self, project: Project, progress: Progress) -> None:
-        pursuit, out, middle = project.goals.of(self.goal), Path(self.out), 0.5 * self.check
+        pursuit, middle = project.goals.of(self.goal), 0.5 * self.check
         try:
-            if (
-                self.check
-                and not pursuit.batches.check(self.delivery, None, part(progress, 0, middle)).figures_file
-            ):
-                return
-            live = pursuit.release.require_live()
-            written = pursuit.scoring.score_file(live, self.delivery, out, part(progress, middle, 1))
+            batch = (
+                pursuit.batches.check(self.delivery, None, part(progress, 0, middle)) if self.check else None
+            )
+            if batch:
+                announce(project)
+            if not batch or batch.figures_file:
+                self._score(pursuit, part(progress, middle, 1))
         finally:
             project.files.discard(Path(self.delivery.path or ""))
+
+    def _score(self, pursuit: Pursuit, progress: Progress) -> None:
+        out = Path(self.out)
+        written = pursuit.scoring.score_file(pursuit.release.require_live(), self.delivery, out, progress)
         notes = [f"It has {count(written.rows, 'row')}.", *written.remarks]
         ScoreRows.notes(out).write_text(" ".join(notes), "utf-8")
