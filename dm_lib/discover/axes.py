@@ -63,7 +63,7 @@ class Amount(Struct, frozen=True, tag="amount"):
         """A value that was worked out, such as a median."""
         if self.column.temporal or (self.column.type == "integer" and abs(value) >= 100):
             return self.text(round(value))
-        return number(value)
+        return number(round(value, 1) if self.column.type == "integer" else value)
 
 
 class Category(Struct, frozen=True, tag="category"):

@@ -7,7 +7,8 @@ from dm_lib.model.arrays import Array
 
 _THINNEST = 0.01  # the least variance in any direction, since a column may be the sum of others
 _CELLS_AT_ONCE = 2_000_000
-_FILLINGS = 5
+_FILLINGS = 4
+_FITTED_CELLS, _LEAST_FITTED = 300_000, 3000
 
 
 class Ellipse(Struct, frozen=True):
@@ -26,12 +27,13 @@ class Ellipse(Struct, frozen=True):
         """The points' mean and their covariance times `stretch`. Gaps are filled by turns with fitting."""
         gaps = np.isnan(points)
         filled, doubt = np.where(gaps, 0, points), np.ones(points.shape[1])
-        for _ in range(_FILLINGS if gaps.any() else 1):
+        for left in reversed(range(_FILLINGS if gaps.any() else 1)):
             centred = filled - filled.mean(axis=0)
             # Filled values lie exactly on the trend. Without their doubt, the ellipse would be too thin.
             covariance = centred.T @ centred / len(points) + np.diag(gaps.mean(axis=0) * doubt)
             ellipse = cls.of(filled.mean(axis=0), covariance * stretch)
-            filled, doubt = ellipse.filled(points), 1 / ellipse.precision.values.diagonal() / stretch
+            if left:
+                filled, doubt = ellipse.filled(points), 1 / ellipse.precision.values.diagonal() / stretch
         return ellipse
 
     def filled(self, points: np.ndarray) -> np.ndarray:
@@ -51,3 +53,8 @@ class Ellipse(Struct, frozen=True):
         """The squared Mahalanobis distance of each of these points, which have no gaps."""
         centred = points - self.centre.values
         return np.asarray(np.einsum("rc,rc->r", centred @ self.precision.values, centred).clip(0))
+
+
+def enough(points: np.ndarray) -> np.ndarray:
+    """As many of the first points as an ellipse needs."""
+    return points[: max(_LEAST_FITTED, _FITTED_CELLS // max(1, points.shape[1]))]

@@ -65,7 +65,10 @@ def test_planted_rows_come_first_with_their_own_values(db, tmp_path):
     assert ranked.loc[11, "spend"] == 9_000_000 and ranked.loc[11, "anomaly_input"] == 0
     why = ranked["anomaly_reasons"]
     assert why[11].startswith(f"spend is high at 9,000,000 (typical {np.median(columns['spend']):.2f})")
-    assert "for this row at" in why[21] and why[41].startswith("shop has a value that is rare or new")
+    assert why[21].startswith(
+        ("weight is high at 85, given height 155", "height is low at 155, given weight 85")
+    )
+    assert why[41].startswith("shop has a value that is rare or new")
     assert 31 not in ranked.index[:10], "a gap does not break the link between two columns"
     again = scored(GOAL, db, tmp_path, found, columns)
     assert again["anomaly_score"][ranked.index - 1].tolist() == ranked["anomaly_score"].tolist()

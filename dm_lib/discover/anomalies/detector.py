@@ -7,14 +7,13 @@ from msgspec import Struct, structs
 
 from dm_lib.discover.anomalies.detectors import isolation_forest, robust_ellipse
 from dm_lib.discover.axes import Category
-from dm_lib.discover.ellipse import Ellipse
+from dm_lib.discover.ellipse import Ellipse, enough
 from dm_lib.discover.space import Space
 from dm_lib.model.arrays import Array
 from dm_lib.model.families.trees import Trees
 
 Method = Literal["both", "isolation forest", "robust distance"]
 
-_ELLIPSE_CELLS = 300_000
 _ROWS_A_COLUMN = 5  # with fewer, correlations are mostly chance
 _TAIL, _TAIL_SIZE = 0.995, 2.8  # how far out the same share of a normal variable lies
 
@@ -96,6 +95,6 @@ def _ellipse(points: np.ndarray, amounts: int) -> Ellipse:
         elif len(known):
             precision[n, n] = max(1, np.quantile(abs(known), _TAIL, method="lower") / _TAIL_SIZE) ** -2
     if free and len(points) >= _ROWS_A_COLUMN * len(free):
-        inner = robust_ellipse(points[: max(5000, _ELLIPSE_CELLS // len(free)), free])
+        inner = robust_ellipse(enough(points[:, free]))
         centre[free], precision[np.ix_(free, free)] = inner.centre.values, inner.precision.values
     return Ellipse(Array.of(centre), Array.of(precision))

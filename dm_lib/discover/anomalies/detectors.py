@@ -9,7 +9,8 @@ from dm_lib.model.families.trees import Trees
 TREES = 200
 SUPPORT = 0.9  # the share of rows that the robust ellipse is drawn round; the rest may be anything
 _KEPT = 0.975
-_MOST_STEPS = 30
+_MOST_STEPS = 20
+_SETTLED = 0.001  # the share of rows that may still be changing sides
 
 
 def isolation_forest(points: np.ndarray) -> Trees:
@@ -48,7 +49,7 @@ def robust_ellipse(points: np.ndarray) -> Ellipse:
     inner: np.ndarray = np.empty(0)
     for _ in range(_MOST_STEPS):
         nearest = np.sort(np.argsort(squares, kind="stable")[: int(SUPPORT * len(points))])
-        if np.array_equal(nearest, inner):
+        if len(np.setdiff1d(nearest, inner)) <= _SETTLED * len(points):
             break
         inner, ellipse = nearest, around(nearest, len(nearest) / len(points))
         squares = ellipse.squares(ellipse.filled(points))

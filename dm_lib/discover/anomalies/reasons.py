@@ -1,38 +1,44 @@
 """The values that make a row unusual, in the table's own words."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from dm_lib.core.words import percent
 from dm_lib.discover.anomalies.detector import Detector
-from dm_lib.discover.axes import Amount, Category
+from dm_lib.discover.axes import Category
+from dm_lib.discover.space import Space
 
 MOST_REASONS = 3
 NOTABLE = 2.0  # standard deviations
 _EXTREME = 3.0
 
 
+class Oddest(NamedTuple):
+    """For each row, the place of its oddest column, and how odd the value is.
+
+    If it is odd only beside the rest of its row, `partner` is the column that says so most; otherwise −1.
+    """
+
+    place: np.ndarray
+    oddness: np.ndarray
+    partner: np.ndarray
+    expected: np.ndarray
+
+
 def reasons(detector: Detector, cells: np.ndarray) -> list[str]:
     """For each row, up to three values, the oddest first."""
-    axes, said = detector.space.axes, [list[str]() for _ in cells]
+    said = [list[str]() for _ in cells]
     for turn, found in enumerate(oddest(detector, cells)):
-        for row, (place, oddness, alone, expected) in enumerate(
-            zip(*(f.tolist() for f in found), strict=True)
-        ):
-            if oddness >= NOTABLE or (turn == 0 and oddness > 0):
-                axis, value = axes[place], cells[row, place]
-                words = (
-                    _level(axis, int(value))
-                    if isinstance(axis, Category)
-                    else _amount(axis, value, alone, expected)
-                )
-                said[row].append(f"{axis.column.name} {words}")
+        for row in np.flatnonzero(found.oddness > (NOTABLE if turn else 0)):
+            place, partner, expected = found.place[row], found.partner[row], found.expected[row]
+            said[row].append(_reason(detector.space, cells[row], place, partner, expected))
     return ["; ".join(each) for each in said]
 
 
-def oddest(detector: Detector, cells: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
-    """In turns, each row's oddest column, how odd it is, whether it is so on its own, and its expected value.
+def oddest(detector: Detector, cells: np.ndarray) -> Iterator[Oddest]:
+    """Each row's oddest value, then its next oddest, and so on.
 
     A value is odd if it is far from its column's middle, or from what the rest of its row leads one to expect.
     Once named it is blanked, since beside one wild value all that move with it would seem odd too.
@@ -40,24 +46,30 @@ def oddest(detector: Detector, cells: np.ndarray) -> Iterator[tuple[np.ndarray, 
     points, ellipse, rows = detector.points(cells), detector.ellipse, np.arange(len(cells))
     precision, centre = ellipse.precision.values, ellipse.centre.values
     spreads = np.sqrt(np.linalg.inv(precision).diagonal())
+    links = precision - np.diag(precision.diagonal())
     for _ in range(MOST_REASONS):
         filled, known = ellipse.filled(points), ~np.isnan(points)
         excess = (filled - centre) @ precision / precision.diagonal()
         alone, beside = abs(filled - centre) / spreads, abs(excess) * np.sqrt(precision.diagonal())
         oddness = np.maximum(alone, beside) * known
         at = rows, oddness.argmax(axis=1)
-        yield at[1], oddness[at], alone[at] >= np.minimum(_EXTREME, 0.75 * beside[at]), (filled - excess)[at]
+        pulls = abs(links[at[1]]) * spreads * known
+        itself = (alone[at] >= np.minimum(_EXTREME, 0.75 * beside[at])) | ~pulls.any(axis=1)
+        yield Oddest(at[1], oddness[at], np.where(itself, -1, pulls.argmax(axis=1)), (filled - excess)[at])
         points[at] = np.nan
 
 
-def _amount(amount: Amount, value: float, alone: bool, expected: float) -> str:
-    usual = amount.typical if alone else amount.unscaled(expected)
-    side = (("early", "late") if amount.column.temporal else ("low", "high"))[bool(value > usual)]
-    if alone:
-        return f"is {side} at {amount.text(value)} (typical {amount.roughly(usual)})"
-    return (
-        f"is {side} for this row at {amount.text(value)} (its other values suggest {amount.roughly(usual)})"
-    )
+def _reason(space: Space, row: np.ndarray, place: int, partner: int, expected: float) -> str:
+    axis, value = space.axes[place], float(row[place])
+    if isinstance(axis, Category):
+        return f"{axis.column.name} {_level(axis, int(value))}"
+    usual = axis.typical if partner < 0 else axis.unscaled(expected)
+    side = (("early", "late") if axis.column.temporal else ("low", "high"))[bool(value > usual)]
+    said = f"{axis.column.name} is {side} at {axis.text(value)}"
+    if partner < 0:
+        return f"{said} (typical {axis.roughly(usual)})"
+    other = space.amounts[partner]
+    return f"{said}, given {other.column.name} {other.text(float(row[partner]))} (expected {axis.roughly(usual)})"
 
 
 def _level(category: Category, place: int) -> str:

@@ -89,14 +89,14 @@ def find_anomalies(
         detector = fit_detector(sample.space, sample.cells, settings.method, settings.share)
         trust = _trust(detector, sample.cells[:_CHECKED_ROWS], settings)
     flagged, places, scores, cells = _highest(db, detector, rows, part(progress, 0.4, 0.85))
-    columns, oddness, *_ = next(oddest(detector, cells))
+    odd = next(oddest(detector, cells[:flagged]))
     progress(0.9, "Looking for changes over time")
     found = Anomalies(
         rows=rows.rows,
         flagged=flagged,
         listed=len(places),
-        apart=int((oddness[:flagged] > _beyond_chance(rows.rows * cells.shape[1])).sum()),
-        drivers=tuple(Counter(sample.space.names[n] for n in columns[:flagged]).most_common()),
+        apart=int((odd.oddness > _beyond_chance(rows.rows * cells.shape[1])).sum()),
+        drivers=tuple(Counter(sample.space.names[n] for n in odd.place).most_common()),
         scores=_histogram(detector.score(detector.points(sample.cells[:_CHECKED_ROWS])), detector.threshold),
         trust=trust,
         timeline=over_time(db, rows, setup),

@@ -4,7 +4,7 @@ import numpy as np
 from msgspec import Struct
 
 from dm_lib.discover.axes import Category
-from dm_lib.discover.ellipse import Ellipse
+from dm_lib.discover.ellipse import Ellipse, enough
 from dm_lib.discover.space import Space
 
 MOST_LEVELS = 12
@@ -23,7 +23,7 @@ class Layout(Struct, frozen=True):
 
     @classmethod
     def of(cls, space: Space, cells: np.ndarray) -> "Layout":
-        ellipse = Ellipse.around(space.held(cells))
+        ellipse = Ellipse.around(space.held(enough(cells)))
         return cls(space, ellipse, tuple(map(common_levels, space.categories)))
 
     @property

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Annotated
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from dm_lib.core.db import Db
 from dm_lib.core.errors import UserError
@@ -137,14 +137,40 @@ def find_segments(
     names = portrait.names(facets, max(numbers) + 1)
     model = Segmenter(layout, rule, numbers, Array.of(group_means(points, groups)), tuple(names))
     progress(0.75, "Assigning every row")
-    within = evidence.within_squares(points, groups)
+    return model, _assessed(layout, points, groups, model.count(db, rows), trials, facets)
+
+
+def _assessed(
+    layout: Layout,
+    points: np.ndarray,
+    groups: np.ndarray,
+    counts: Sequence[int],
+    trials: Sequence[Trial],
+    facets: Sequence[portrait.Facet],
+) -> Segmentation:
+    """The final segments' own figures replace those of their trial, which had fewer rows and starts."""
+    squares, silhouettes = evidence.within_squares(points, groups), evidence.Silhouettes(points).of(groups)
     inside, total = (
-        np.bincount(layout.owners, each) for each in (within.sum(0), points.var(0) * len(points))
+        np.bincount(layout.owners, each) for each in (squares.sum(0), points.var(0) * len(points))
     )
-    between = (total - inside).clip(0) / total.clip(1e-12)
-    return model, Segmentation(
-        segments=_described(points, groups, within.sum(axis=1), model.count(db, rows), facets),
-        trials=tuple(trials),
+    between, judged = (total - inside).clip(0) / total.clip(1e-12), groups[: len(silhouettes)]
+    final = {
+        "within": float(inside.sum() / total.sum()),
+        "silhouette": float(silhouettes.mean()),
+        "smallest": min(counts) / sum(counts),
+    }
+    segments = tuple(
+        Segment(
+            description=portrait.description(facets, n),
+            rows=rows,
+            spread=float(np.sqrt(squares[groups == n].sum(axis=1).mean())),
+            silhouette=float(silhouettes[judged == n].mean()) if n in judged else None,
+        )
+        for n, rows in enumerate(counts)
+    )
+    return Segmentation(
+        segments=segments,
+        trials=tuple(structs.replace(t, **final) if t.segments == len(counts) else t for t in trials),
         sampled=len(points),
         within_squares=float(inside.sum()),
         between_squares=float(total.sum() - inside.sum()),
@@ -174,26 +200,6 @@ def _by_size(groups: np.ndarray) -> tuple[tuple[int, ...], np.ndarray]:
     counts = np.bincount(groups, minlength=MOST_SEGMENTS)
     numbers = np.argsort(np.argsort(-counts, kind="stable")) * (counts > 0)
     return tuple(numbers.tolist()), numbers[groups]
-
-
-def _described(
-    points: np.ndarray,
-    groups: np.ndarray,
-    squares: np.ndarray,
-    counts: Sequence[int],
-    facets: Sequence[portrait.Facet],
-) -> tuple[Segment, ...]:
-    silhouettes = evidence.Silhouettes(points).of(groups)
-    judged = groups[: len(silhouettes)]
-    return tuple(
-        Segment(
-            description=portrait.description(facets, n),
-            rows=rows,
-            spread=float(np.sqrt(squares[groups == n].mean())),
-            silhouette=float(silhouettes[judged == n].mean()) if n in judged else None,
-        )
-        for n, rows in enumerate(counts)
-    )
 
 
 def _map(layout: Layout, points: np.ndarray, groups: np.ndarray) -> Map:

@@ -79,7 +79,7 @@ def changes_section(line: Timeline) -> Section:
         )
     chart = Chart(subject, anomaly_charts.levels(line), "The orange line is the mean of each level.")
     note = Text(
-        "A weekly or monthly cycle, a lone spike or a short run of high values is not a change. "
+        "A cycle of weekdays or months, a lone spike or a short run of high values is not a change. "
         "About one steady series in a hundred shows one by chance.",
         quiet=True,
     )

@@ -18,6 +18,10 @@ EXPLAINED = "The share of the variation that lies between segments, and not with
 PREPARATION = "Extreme numbers are held in, so that a few rows cannot form a segment of their own."
 
 _MOST_FACETS = 24
+_CHOICE = (
+    "The automatic choice is a stable number whose silhouette leads that of data without groups by far, "
+    "near the elbow if several do. To have another, fit a model with the number of segments given."
+)
 
 
 def treatment(category: Category) -> str:
@@ -46,7 +50,7 @@ def segments_section(found: Segmentation, names: Sequence[str]) -> Section:
     answer = {
         "clear": Answer(f"The {count(total, 'row')} fall into {size} distinct segments. {largest}", "good"),
         "overlapping": Answer(
-            f"The {count(total, 'row')} fall into {size} segments, which overlap. {largest}"
+            f"The {count(total, 'row')} fall into {size} segments, which lie close together. {largest}"
         ),
         "none": Answer(f"{_flaw(found)}. These {size} segments are only one way to slice them.", "warning"),
     }[found.chosen.structure]
@@ -69,13 +73,12 @@ def profile_section(found: Segmentation, names: Sequence[str]) -> Section:
 
     ranked = sorted(found.between, key=lambda each: -each[1])
     leading = [name for name, share in ranked[:3] if share >= ranked[0][1] / 2]
-    facets = sorted(found.facets, key=lambda facet: (not facet.used, -max(map(abs, facet.leans))))
-    aside = [facet for facet in facets if not facet.used][: _MOST_FACETS // 3]
-    shown = [*(facet for facet in facets if facet.used)][: _MOST_FACETS - len(aside)] + aside
+    facets, shown = _arranged(found.facets)
     caption = "Medians of numbers, and shares of levels. Blue is above the population, and orange below."
     caption += f" These are the {len(shown)} most telling of {len(facets)}." * (len(shown) < len(facets))
     rows = [(_title(facet), facet.overall, *facet.values) for facet in facets]
-    headings = [Heading("Column"), *(Heading(name, "number") for name in ("All rows", *names))]
+    headings = [Heading("Column"), Heading("All rows", "number")]
+    headings += [Heading(f"Segment {n}", "number", name) for n, name in enumerate(names, 1)]
     chart = segment_charts.profile(shown, [*map(_title, shown)], names)
     return Section(
         "Profile against the population",
@@ -106,7 +109,10 @@ def choice_section(found: Segmentation, automatic: bool) -> Section:
     ]
     rows = [(t.segments, t.within, t.silhouette, t.shapeless, t.stability, t.smallest) for t in trials]
     charts = Charts(segment_charts.evidence(trials, chosen.segments))
-    return Section("How many segments", [Answer(f"{lead}. {figures}"), charts, Grid(headings, rows)])
+    return Section(
+        "How many segments",
+        [Answer(f"{lead}. {figures}"), charts, Grid(headings, rows), Text(_CHOICE, quiet=True)],
+    )
 
 
 def quality_section(found: Segmentation, names: Sequence[str]) -> Section:
@@ -160,6 +166,16 @@ def shares_chart(names: Sequence[str], batches: Sequence[tuple[str, Sequence[int
     )
 
 
+def _arranged(facets: Sequence[Facet]) -> tuple[list[Facet], list[Facet]]:
+    """All the facets, and the most telling. Each column's stay together, the most telling column first."""
+    ranked = sorted(facets, key=lambda facet: (not facet.used, -max(map(abs, facet.leans))))
+    aside = [facet for facet in ranked if not facet.used][: _MOST_FACETS // 3]
+    telling = {*[facet for facet in ranked if facet.used][: _MOST_FACETS - len(aside)], *aside}
+    places = {column: n for n, column in enumerate(dict.fromkeys(facet.column for facet in ranked))}
+    ordered = sorted(facets, key=lambda facet: places[facet.column])
+    return ordered, [facet for facet in ordered if facet in telling]
+
+
 def _title(facet: Facet) -> str:
     return facet.title + " (not used)" * (not facet.used)
 
@@ -180,4 +196,6 @@ def _verdict(found: Segmentation) -> Answer:
         )
     if chosen.structure == "clear":
         return Answer("The segments are distinct, and come back when they are sought in other rows.", "good")
-    return Answer("The segments come back when they are sought in other rows, but many rows lie between two.")
+    return Answer(
+        "The segments come back when they are sought in other rows, though they lie close together."
+    )
