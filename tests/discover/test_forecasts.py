@@ -118,6 +118,14 @@ def test_intermittent_demand_is_not_forecast_as_nothing(tmp_path):
     assert mined.assessment.outlook.values[0, 0].mean() == pytest.approx(1, abs=0.4)
 
 
+def test_a_day_that_has_always_been_shut_is_forecast_as_zero_until_it_opens(tmp_path):
+    rng, t = np.random.default_rng(0), np.arange(98)
+    frame = daily((50 + t + rng.normal(size=98)) * ((t % 7 != 5) | (t > 84)))
+    mined, _ = fitted(tmp_path, frame[:84], technique="exponential smoothing")
+    assert np.flatnonzero(~mined.assessment.outlook.values[0].any(axis=0)).tolist() == [5, 12]
+    assert scored(tmp_path, mined, frame)[0].forecast.min() > 0
+
+
 def test_a_nowcast_serves_the_periods_whose_indicators_are_known(tmp_path):
     rng = np.random.default_rng(2)
     offer = rng.choice(["none", "Coupon"], 123, p=[0.7, 0.3])

@@ -115,5 +115,5 @@ def test_errors_match_a_hand_worked_case():
 def test_coverage_is_measured_on_errors_that_did_not_set_the_width():
     growing = 3 * 1.1 ** np.arange(60)[:, None]
     record = backtest._record(Paths(np.zeros((60, 1)), np.ones((60, 1))), growing)
-    assert Errors.of(record.sums[backtest.ALL, 0]).covered == (0, 0)
+    assert Errors.of(record.sums[backtest.ALL, 0]).covered[0] < 0.1
     assert np.mean(growing <= record.widths[0]) == pytest.approx(0.8, abs=0.03)

@@ -92,6 +92,17 @@ def test_incomplete_ends_are_left_out_and_an_absent_reading_is_made_up(read):
     assert values.tolist() == pytest.approx([280, 310, 300, 310, 300, 310, 310, 300])
 
 
+def test_a_month_that_ends_in_a_weekend_without_trade_is_complete(read):
+    when = list(pd.bdate_range("2023-04-03", "2024-03-29").date)
+    assert len(read(when, period="month")[0]) == 12
+    assert len(read(when[:-4], period="month")[0]) == 11
+
+
+def test_a_few_repeats_in_a_short_series_do_not_make_it_transactions(read):
+    values, _ = read([*MONTHS.date[:12], *MONTHS.date[:3]], [50.0] * 15)
+    assert values.tolist() == [50] * 12
+
+
 def test_a_file_cut_at_noon_loses_that_day_and_a_quiet_shop_runs_to_the_end(read):
     rng = np.random.default_rng(0)
     minutes = [day * 1440 + m for day in range(30) for m in rng.integers(540, 1020, rng.integers(80, 160))]
@@ -108,7 +119,7 @@ def test_a_file_cut_at_noon_loses_that_day_and_a_quiet_shop_runs_to_the_end(read
         (days(5), {}, "has 5 whole days with an amount"),
         (days(1) * 9, {}, "has 1 whole day with an amount"),
         (days(9), {"amounts": [float("nan")] * 9}, "has 0 whole days with an amount"),
-        (list(MONTHS.date), {"period": "day"}, "are a month apart"),
+        (list(MONTHS.date), {"period": "day"}, "are one month apart"),
         (days(9), {"indicators": ("amount",)}, "“amount” is chosen twice"),
         (days(1) * 2001, {"group": list(map(str, range(2001)))}, "2,001 series, and the limit is 2,000"),
     ],

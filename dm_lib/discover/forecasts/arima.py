@@ -1,12 +1,13 @@
 """Seasonal ARIMA by statsmodels.
 
 Differences are chosen by the season's strength and the KPSS test, and orders by AICc. The search uses
-conditional least squares, which is thirty times quicker than the exact likelihood. statsmodels then refines
+conditional least squares, which is far quicker than the exact likelihood. statsmodels then refines
 the estimates where that is quick enough, and its Kalman filter gives the state.
 """
 
+import math
 from dataclasses import dataclass
-from itertools import product
+from itertools import accumulate, pairwise, product
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,7 @@ class Arima:
 
 def estimate(past: History) -> Arima:
     seasonal = int(past.seasonal and _strength(past) > _STRONG_SEASON)
-    values = _differenced(past.values, past.season) if seasonal else past.values
+    values = past.values[past.season :] - past.values[: -past.season] if seasonal else past.values
     differences = 0
     while differences + seasonal < 2 and len(values) > 8 and _wanders(values):
         values, differences = np.diff(values), differences + 1
@@ -63,10 +64,11 @@ def estimate(past: History) -> Arima:
 
 def fit(past: History) -> Recursion:
     found = estimate(past)
-    result, (p, _, q), (big_p, _, big_q, _) = (r := found.result), r.model.order, r.model.seasonal_order
+    result = found.result
+    (p, _, q), (big_p, _, big_q, _) = result.model.order, result.model.seasonal_order
     differencing = np.ones(1)
     for lag in [1] * found.differences + [past.season] * found.seasonal_differences:
-        differencing = np.convolve(differencing, _lagged([-1], lag))
+        differencing = np.convolve(differencing, _polynomial([], [1.0], lag))
     ar, ma = -np.convolve(result.polynomial_reduced_ar, differencing)[1:], result.polynomial_reduced_ma[1:]
     changes = result.forecast(max(len(ar), len(ma), 1)) + found.mean
     # Undoing the differences is a filter, which the history's own differences bring up to date.
@@ -82,10 +84,6 @@ def fit(past: History) -> Recursion:
         past.deviation(result.resid, p + q + big_p + big_q + bool(found.mean)),
         Drive(constant),
     )
-
-
-def _differenced(values: np.ndarray, lag: int) -> np.ndarray:
-    return np.asarray(values[lag:] - values[:-lag])
 
 
 def _strength(past: History) -> float:
@@ -121,35 +119,35 @@ def _search(values: np.ndarray, season: int) -> tuple[Orders, np.ndarray]:
 
 def _least_squares(values: np.ndarray, orders: Orders, season: int) -> tuple[float, np.ndarray]:
     """The AICc, and the parameters in statsmodels' order. They are always stationary and invertible."""
-    bounds = np.cumsum([0, *orders]).tolist()
+    spans = list(pairwise(accumulate(orders, initial=0)))
 
-    def terms(free: np.ndarray) -> list[np.ndarray]:
-        partial = 0.99 * np.tanh(free)
-        found = [partial[bounds[n] : bounds[n + 1]] for n in range(4)]
-        for each in found:
-            if len(each) == 2:
-                each[0] *= 1 - each[1]
-        return found
+    def terms(free: np.ndarray) -> list[list[float]]:
+        partial = [0.99 * math.tanh(each) for each in free.tolist()]
+        found = [partial[start:stop] for start, stop in spans]
+        return [[each[0] * (1 - each[1]), each[1]] if len(each) == 2 else each for each in found]
 
     def errors(free: np.ndarray) -> np.ndarray:
         ar, ma, seasonal_ar, seasonal_ma = terms(free)
-        above = np.convolve(_lagged(-ar, 1), _lagged(-seasonal_ar, season))
-        below = np.convolve(_lagged(-ma, 1), _lagged(-seasonal_ma, season))
-        return np.asarray(lfilter(above, below, values))
+        return np.asarray(
+            lfilter(_polynomial(ar, seasonal_ar, season), _polynomial(ma, seasonal_ma, season), values)
+        )
 
     if len(values) < 3 * (sum(orders) + 1):
         return np.inf, np.zeros(sum(orders))
     free = np.repeat([0.3, 0.1, 0.5, 0.3], orders)
     if len(free):
-        free = leastsq(errors, free, ftol=1e-4, maxfev=60, factor=1, full_output=True)[0]
+        free = leastsq(errors, free, ftol=1e-3, maxfev=60, factor=1, full_output=True)[0]
     ar, ma, seasonal_ar, seasonal_ma = terms(free)
-    return criterion(errors(free), sum(orders)), np.r_[ar, -ma, seasonal_ar, -seasonal_ma]
+    return criterion(errors(free), sum(orders)), np.r_[
+        ar, np.negative(ma), seasonal_ar, np.negative(seasonal_ma)
+    ]
 
 
-def _lagged(terms: np.ndarray | list[int], lag: int) -> np.ndarray:
-    """The polynomial 1 + terms[0] B^lag + terms[1] B^(2 lag) + …."""
-    polynomial = np.zeros(len(terms) * lag + 1)
-    polynomial[0] = 1
-    if len(terms):
-        polynomial[lag::lag] = terms
-    return polynomial
+def _polynomial(terms: list[float], seasonal: list[float], season: int) -> list[float]:
+    """(1 − terms[0] B − terms[1] B²)(1 − seasonal[0] B^season), for a season longer than the terms."""
+    plain = [1.0, *(-term for term in terms)]
+    return (
+        [*plain, *[0.0] * (season - len(plain)), *(-seasonal[0] * each for each in plain)]
+        if seasonal
+        else plain
+    )

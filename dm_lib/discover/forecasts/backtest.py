@@ -112,13 +112,13 @@ def _record(paths: Paths, actuals: np.ndarray) -> Record:
     sizes = np.abs(actuals - paths.points)
     sizes[sizes <= 1e-9 * np.abs(actuals)] = 0  # rounding, which an exact forecast's interval cannot cover
     with np.errstate(all="ignore"):
-        ratios = np.where(sizes == 0, 0, sizes / paths.spreads)
+        ratios = sizes / paths.spreads  # not finite where the interval has no width, and so none to set
     origin = np.arange(origins)[:, None]
     falls = origin + np.arange(horizon)
     inside = np.zeros((len(LEVELS), origins, horizon))
     for block in np.array_split(np.arange(origins), min(_REVISIONS, origins)):
         then = widths(ratios[falls < block[0]], int(block[0]), horizon)
-        inside[:, block] = ratios[block] <= then[:, None, None]
+        inside[:, block] = sizes[block] <= np.multiply.outer(then, paths.spreads[block])
     cells = np.stack([~np.isnan(sizes), *np.nan_to_num([sizes, sizes**2]), *inside], axis=-1)
     parts = (falls >= 0, falls < origins // 2, np.broadcast_to(origin >= origins // 2, falls.shape))
     return Record(

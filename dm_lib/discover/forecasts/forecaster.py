@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import Struct
 
+from dm_lib.discover.forecasts.bounds import Bounds
 from dm_lib.discover.forecasts.layout import Layout
 from dm_lib.discover.forecasts.recursion import Paths, Recursion, roll
 from dm_lib.discover.forecasts.series import Series
@@ -20,25 +21,21 @@ class Forecaster(Struct, frozen=True):
     """The mean of its parts."""
 
     parts: tuple[Recursion, ...]
-    never_negative: bool
+    bounds: Bounds
     widths: tuple[float, ...] = NORMAL_WIDTHS
     """The half-width of the interval at each of `LEVELS`, in units of the parts' expected error."""
-
-    def floors(self, series: Series, origins: np.ndarray) -> np.ndarray:
-        """Zero for each origin before which no amount was negative."""
-        negative = np.flatnonzero(series.values < 0)
-        holds = self.never_negative & (origins <= (negative[0] if len(negative) else np.inf))
-        return np.where(holds, 0.0, -np.inf)[:, None]
 
     def paths(self, series: Series, origins: np.ndarray, steps: int) -> Paths:
         """As `roll`. The series starts where the parts left off."""
         each = [roll(part, series, origins, steps) for part in self.parts]
-        points = np.maximum(np.mean([paths.points for paths in each], axis=0), self.floors(series, origins))
-        return Paths(points, np.mean([paths.spreads for paths in each], axis=0))
+        points, spreads = np.mean([(paths.points, paths.spreads) for paths in each], axis=0)
+        is_open = self.bounds.open(series, origins, steps)
+        points = np.maximum(points, self.bounds.floors(series, origins))
+        return Paths(np.where(is_open, points, 0), np.where(is_open, spreads, 0))
 
     def lines(self, series: Series, origins: np.ndarray, steps: int) -> np.ndarray:
         """The forecasts and their intervals' ends, by line, origin and step."""
-        paths, floors = self.paths(series, origins, steps), self.floors(series, origins)
+        paths, floors = self.paths(series, origins, steps), self.bounds.floors(series, origins)
         ends = [paths.points + side * width * paths.spreads for width in self.widths for side in (-1, 1)]
         return np.asarray(np.maximum([paths.points, *ends], floors))
 

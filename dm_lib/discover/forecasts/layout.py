@@ -33,6 +33,8 @@ class Layout(Struct, frozen=True):
     """A file that starts more than this many seconds into its first period lacks part of it."""
     closes: int | None = None
     """Likewise for a file that stops this long before the end of its last."""
+    idle: tuple[int, ...] = ()
+    """The days of the week, from 0 for Monday, that never have rows, and so are never lacking."""
     indicators: tuple[Indicator, ...] = ()
 
 
@@ -110,7 +112,9 @@ def _spacing(db: Db, calendar: Calendar, step: int, slot: str) -> _Spacing:
     )
     spans = f"SELECT count(*) AS held, max(slot) - min(slot) + 1 AS span FROM ({slots}) GROUP BY series"
     density = db.value(f"SELECT sum(held) / sum(span) FROM ({spans})")
-    return _Spacing(calendar, step, share >= _NEARLY_ALL, each == 1, density)
+    # Transactions that fall at random, and fill most periods, seldom leave one with a single row.
+    repeated = each == 1 and min(share, density) >= 0.7
+    return _Spacing(calendar, step, share >= _NEARLY_ALL or repeated, each == 1, density)
 
 
 def _omits_zeros(db: Db) -> bool:
@@ -131,7 +135,7 @@ def _calendar(db: Db, setup: SeriesSetup, own: _Spacing, *, clocked: bool) -> Ca
         return own.calendar
     if RHYTHMS[setup.period].seconds < own.calendar.rhythm.seconds and not clocked:
         raise UserError(
-            f"The dates in “{setup.time}” are a {own.calendar.unit} apart, so they cannot be forecast by the"
+            f"The dates in “{setup.time}” are one {own.calendar.unit} apart, so they cannot be forecast by the"
             f" {setup.period}. Choose “{own.calendar.unit}” or a longer period."
         )
     return Calendar(setup.period, MONDAY if setup.period == "week" else 0)
@@ -158,4 +162,5 @@ def _with_edges(db: Db, layout: Layout) -> Layout:
         int(np.quantile(offsets, share, weights=entries, method="inverted_cdf"))
         for offsets in (second - layout.calendar.starts(period), layout.calendar.ends(period) - second)
     )
-    return structs.replace(layout, opens=opens, closes=closes)
+    idle = np.setdiff1d(range(7), (days(db) - MONDAY) % 7) if layout.calendar.rhythm.months else np.empty(0)
+    return structs.replace(layout, opens=opens, closes=closes, idle=tuple(idle.tolist()))

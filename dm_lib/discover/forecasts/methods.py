@@ -10,6 +10,7 @@ import numpy as np
 from msgspec import structs
 
 from dm_lib.discover.forecasts import arima, regression, smoothing
+from dm_lib.discover.forecasts.bounds import bounds_of
 from dm_lib.discover.forecasts.forecaster import Forecaster
 from dm_lib.discover.forecasts.history import History, history
 from dm_lib.discover.forecasts.recursion import Recursion, Scale, advance, padded
@@ -42,7 +43,8 @@ def fit(
         found = _nowcast(known) if name == "nowcast" else [_attempt(_FITS.get(name), known)]
         return tuple(advance(part or plain, unknown) for part in found)
 
-    return {name: Forecaster(parts(name), bool(np.nanmin(past.values) >= 0)) for name in wanted}
+    bounds = bounds_of(past, season, cycles)
+    return {name: Forecaster(parts(name), bounds) for name in wanted}
 
 
 def seasonal_naive(past: History) -> Recursion:

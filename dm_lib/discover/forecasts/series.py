@@ -6,6 +6,7 @@ import numpy as np
 
 from dm_lib.core.db import Db
 from dm_lib.discover.forecasts.layout import Layout
+from dm_lib.discover.forecasts.periods import DAY, MONDAY
 
 MOST_PERIODS = 10_000
 """Earlier periods are left out: no method looks so far back."""
@@ -79,15 +80,18 @@ def gather(db: Db, layout: Layout) -> Gathered:
 
 def _span(db: Db, layout: Layout) -> tuple[int, int, tuple[int, ...]]:
     calendar = layout.calendar
-    for condition in ("known > 0", "TRUE"):
-        first, last, start, end = db.row(
-            f"SELECT a, b, {calendar.number('a')}, {calendar.number('b')}"
-            f" FROM (SELECT min(second) AS a, max(second) AS b FROM moments WHERE {condition})"
-        )
-        if first is not None:
-            break
-    if condition == "TRUE":  # a file of indicators alone
+    query = (
+        f"SELECT a, b, {calendar.number('a')}, {calendar.number('b')}"
+        " FROM (SELECT min(second) AS a, max(second) AS b FROM moments"
+    )
+    first, last, start, end = db.row(f"{query} WHERE known > 0)")
+    if first is None:  # a file of indicators alone
+        start = db.row(f"{query})")[2]
         return start, start, ()
+    while (first // DAY - 1 - MONDAY) % 7 in layout.idle:
+        first -= DAY
+    while (last // DAY + 1 - MONDAY) % 7 in layout.idle:
+        last += DAY
     late = layout.opens is not None and first - int(calendar.starts(start)) > layout.opens
     early = layout.closes is not None and int(calendar.ends(end)) - last > layout.closes
     partial = {period for period, cut in ((start, late), (end, early)) if cut}

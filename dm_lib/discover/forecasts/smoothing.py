@@ -61,7 +61,7 @@ def fit(past: History) -> Recursion:
 
 
 def _fit(past: History, pattern: np.ndarray, trend: str | None) -> Smoothed:
-    """The first states come from a decomposition of the history, since estimating them is ten times slower."""
+    """The first states come from a decomposition of the history, since estimating them is much slower."""
     season = len(pattern)
     opening = (past.values - np.resize(pattern, len(past.values)))[: max(10, 2 * past.season)]
     slope, level = np.polyfit(np.arange(1, len(opening) + 1), opening, 1)
@@ -76,5 +76,5 @@ def _fit(past: History, pattern: np.ndarray, trend: str | None) -> Smoothed:
         initial_trend=slope if trend else None,
         initial_seasonal=pattern if season > 1 else None,
     )
-    result = model.fit(disp=False)
+    result = model.fit(disp=False, factr=1e10, pgtol=1e-3)
     return Smoothed(result, len(result.params) + bool(trend) + season)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import altair as alt
 
 ACTUAL, FORECAST, BACKTEST = "Actual", "Forecast", "Forecast in the backtest"
-_COLOURS = {ACTUAL: palette.MAIN, FORECAST: palette.CONTRAST, BACKTEST: palette.GOOD}
+_COLOURS = {ACTUAL: palette.MAIN, FORECAST: palette.CONTRAST, BACKTEST: palette.CONTRAST}
 
 Line = tuple[str, int, np.ndarray]
 """Its name, its first period and its values."""
@@ -40,7 +40,7 @@ def timeline(
         "label2:N",
         title=None,
         scale=alt.Scale(domain=names, range=[_COLOURS[name] for name in names]),
-        legend=alt.Legend(orient="bottom", labelLimit=240) if len(names) > 1 else None,
+        legend=alt.Legend(orient="top", offset=4, labelLimit=240) if len(names) > 1 else None,
     )
 
     def y(field: str) -> alt.Y:
@@ -77,6 +77,6 @@ def by_step(unit: str, measure: str, lines: Sequence[tuple[str, Sequence[float]]
             "step:Q", title=f"{unit.capitalize()}s ahead", axis=steps, scale=alt.Scale(zero=False, nice=False)
         ),
         y=alt.Y("value:Q", title=measure, axis=amounts_axis(share=False)),
-        color=alt.Color("label:N", title=None, scale=colours, legend=alt.Legend(orient="bottom")),
+        color=alt.Color("label:N", title=None, scale=colours, legend=alt.Legend(orient="top", offset=4)),
         tooltip=tips(label="Method", step="Ahead", value="Error"),
     )

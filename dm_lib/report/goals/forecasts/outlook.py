@@ -119,7 +119,7 @@ def _answer(setup: SeriesSetup, model: ForecastModel, assessment: Assessment) ->
 def _fan(
     setup: SeriesSetup, model: ForecastModel, trace: Trace, lines: np.ndarray, title: str, height: int
 ) -> Chart:
-    amounts = trace.amounts.values[-max(60, 8 * model.horizon) :]
+    amounts = trace.amounts.values[-max(48, 5 * model.horizon) :]
     drawn = [(ACTUAL, model.stop - len(amounts), amounts), (FORECAST, model.stop, lines[0])]
     return Chart(
         title, timeline(model.layout.calendar, wording.amount_title(setup), drawn, lines[1:5], height)

@@ -21,7 +21,7 @@ def preparation(setup: SeriesSetup, prepared: Prepared) -> Section:
     blocks: list[Block] = [
         Answer(
             f"{count(prepared.rows, 'row')} make {made} of {subject(setup)} by the {calendar.unit}, from"
-            f" {calendar.label(prepared.start)} to {calendar.label(prepared.stop - 1)}.",
+            f" {calendar.label(prepared.start)} to {calendar.label(prepared.stop - 1)}.{_in_short(prepared)}",
             "warning" if findings else "neutral",
         )
     ]
@@ -39,6 +39,20 @@ def preparation(setup: SeriesSetup, prepared: Prepared) -> Section:
     return Section("Building the series", blocks)
 
 
+def _in_short(prepared: Prepared) -> str:
+    """The decisions that most change the amounts."""
+    layout, unit, sentences = prepared.layout, prepared.layout.calendar.unit, []
+    if layout.combine == "sum" and prepared.rows > prepared.periods - prepared.gaps:
+        sentences.append(f"Each {unit}’s amounts are added up.")
+    if prepared.gaps:
+        sentences.append(
+            f"{unit.capitalize()}s with no rows are {'zero' if layout.zero_gaps else 'unknown'}."
+        )
+    if prepared.partial:
+        sentences.append(f"Left out as incomplete: {series(map(layout.calendar.label, prepared.partial))}.")
+    return "".join(f" {sentence}" for sentence in sentences)
+
+
 def _decisions(setup: SeriesSetup, prepared: Prepared) -> Iterator[tuple[str, str]]:
     layout, unit = prepared.layout, prepared.layout.calendar.unit
     season = layout.calendar.rhythm.season
@@ -51,13 +65,13 @@ def _decisions(setup: SeriesSetup, prepared: Prepared) -> Iterator[tuple[str, st
     if prepared.scaled:
         yield (
             "Absent readings",
-            f"The totals of {count(prepared.scaled, unit)} are scaled up for readings that they lack. A {unit} with"
+            f"The totals of {count(prepared.scaled, unit)} are scaled up for readings that they lack. Any {unit} with"
             f" under {percent(ENOUGH_READINGS)} of them is unknown.",
         )
     if prepared.blanks:
         yield (
             "Blank amounts",
-            f"{count(prepared.blanks, 'row')}. A {unit} with only such rows is unknown, not zero.",
+            f"{count(prepared.blanks, 'row')}. Any {unit} with only such rows is unknown, not zero.",
         )
     if prepared.undated:
         yield "Rows with no date", f"{prepared.undated:,} left out."
