@@ -1,7 +1,6 @@
 """Driving the goals that compare rows, without a project."""
 
 import msgspec
-import pyarrow.parquet as pq
 
 from dm_lib.core.progress import silent
 from dm_lib.project.goals.goal import Mined
@@ -27,7 +26,7 @@ def mined(goal, db, folder, columns, **method):
 
 def scored(goal, db, folder, found, columns):
     output = goal.score(db, found, make_table(folder, columns), folder, silent)
-    return pq.read_table(output.rows.path).to_pandas()
+    return db.frame(output.rows.query)
 
 
 def checked(goal, db, folder, found, columns):

@@ -68,10 +68,11 @@ def test_planted_rows_come_first_with_their_own_values(db, tmp_path):
     assert why[21].startswith(
         ("weight is high at 85, given height 155", "height is low at 155, given weight 85")
     )
-    assert why[41].startswith("shop has a value that is rare or new")
+    assert why[41].startswith("shop is “Mars” (rare or new)")
     assert 31 not in ranked.index[:10], "a gap does not break the link between two columns"
     again = scored(GOAL, db, tmp_path, found, columns)
     assert again["anomaly_score"][ranked.index - 1].tolist() == ranked["anomaly_score"].tolist()
+    assert again["anomaly_reasons"][ranked.index[:10] - 1].tolist() == why.iloc[:10].tolist()
     assert again["anomaly_reasons"].notna().tolist() == again["anomaly"].tolist()
     [view] = GOAL.views(found)
     assert view.private and view.show(type(view.start)(3))[0].rows[0][:2] == (3, ranked.index[2])

@@ -60,6 +60,11 @@ def test_independent_columns_are_said_to_have_no_groups(db, tmp_path):
     assert answer(mined(GOAL, db, tmp_path, columns)).text.startswith("The rows have no natural groups")
 
 
+def test_a_few_odd_rows_are_not_called_a_segment(db, tmp_path):
+    found = mined(GOAL, db, tmp_path, {"refunds": [0] * 300 + [1, 2, 3]})
+    assert answer(found).text.startswith("Nearly all rows are alike")
+
+
 def test_long_tails_and_wild_rows_do_not_take_the_segments(db, tmp_path):
     rng = np.random.default_rng(0)
     orders = np.ceil(rng.lognormal(1, 1.2, 600))

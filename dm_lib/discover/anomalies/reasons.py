@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dm_lib.core import sql
 from dm_lib.core.words import percent
 from dm_lib.discover.anomalies.detector import Detector
 from dm_lib.discover.axes import Category
@@ -13,6 +14,8 @@ from dm_lib.discover.space import Space
 MOST_REASONS = 3
 NOTABLE = 2.0  # standard deviations
 _EXTREME = 3.0
+_BLANK = "\x1f{}\x1f"  # stands for a value that the model does not list
+_LONGEST = 80
 
 
 class Oddest(NamedTuple):
@@ -28,13 +31,21 @@ class Oddest(NamedTuple):
 
 
 def reasons(detector: Detector, cells: np.ndarray) -> list[str]:
-    """For each row, up to three values, the oddest first."""
+    """For each row, up to three values, the oddest first. They must go through `completed` before being shown."""
     said = [list[str]() for _ in cells]
     for turn, found in enumerate(oddest(detector, cells)):
         for row in np.flatnonzero(found.oddness > (NOTABLE if turn else 0)):
             place, partner, expected = found.place[row], found.partner[row], found.expected[row]
             said[row].append(_reason(detector.space, cells[row], place, partner, expected))
     return ["; ".join(each) for each in said]
+
+
+def completed(space: Space, said: str, table: str) -> str:
+    """SQL that writes each unlisted value from the rows called `table` into the reasons that `said` gives."""
+    for place, category in enumerate(space.categories, len(space.amounts)):
+        value = f"left({table}.{sql.name(category.column.name)}::VARCHAR, {_LONGEST})"
+        said = f"replace({said}, {sql.literal(_BLANK.format(place))}, coalesce({value}, ''))"
+    return said
 
 
 def oddest(detector: Detector, cells: np.ndarray) -> Iterator[Oddest]:
@@ -62,7 +73,7 @@ def oddest(detector: Detector, cells: np.ndarray) -> Iterator[Oddest]:
 def _reason(space: Space, row: np.ndarray, place: int, partner: int, expected: float) -> str:
     axis, value = space.axes[place], float(row[place])
     if isinstance(axis, Category):
-        return f"{axis.column.name} {_level(axis, int(value))}"
+        return f"{axis.column.name} {_level(axis, int(value), _BLANK.format(place))}"
     usual = axis.typical if partner < 0 else axis.unscaled(expected)
     side = (("early", "late") if axis.column.temporal else ("low", "high"))[bool(value > usual)]
     said = f"{axis.column.name} is {side} at {axis.text(value)}"
@@ -72,9 +83,9 @@ def _reason(space: Space, row: np.ndarray, place: int, partner: int, expected: f
     return f"{said}, given {other.column.name} {other.text(float(row[partner]))} (expected {axis.roughly(usual)})"
 
 
-def _level(category: Category, place: int) -> str:
+def _level(category: Category, place: int, blank: str) -> str:
     if place == len(category.keys):
-        return "has a value that is rare or new"
+        return f"is “{blank}” (rare or new)"
     share = category.counts[place] / sum(category.counts)
     what = f"“{category.levels[place]}”" if place < len(category.keys) else "missing"
     return f"is {what} ({percent(share)} of rows)"

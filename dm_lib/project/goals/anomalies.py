@@ -13,9 +13,9 @@ from dm_lib.core.db import Db, connect
 from dm_lib.core.errors import UserError
 from dm_lib.core.params import Param, Settings
 from dm_lib.core.progress import Progress
-from dm_lib.core.table import ROW, Column, Table
+from dm_lib.core.table import ROW, Column, Relation, Table
 from dm_lib.discover.anomalies.detector import Detector
-from dm_lib.discover.anomalies.reasons import reasons
+from dm_lib.discover.anomalies.reasons import completed, reasons
 from dm_lib.discover.anomalies.search import Anomalies, Detecting, Ranking, Watch, find_anomalies
 from dm_lib.discover.outputs import write_pieces
 from dm_lib.discover.space import Prepared, survey
@@ -86,7 +86,7 @@ class Outliers(Goal[Watch, Prepared, Detecting, Detector, Anomalies, Flagged]):
         detector, found, ranking = find_anomalies(db, rows, setup, method, progress)
         values = found.trust.stability, _expected(found).rate
         measures = {measure.name: value for measure, value in zip(self.measures, values, strict=True)}
-        ranked = Kept(_ranked(db, rows, ranking, detector.threshold, folder))
+        ranked = Kept(_ranked(db, rows, ranking, detector, folder))
         return Fit(sections.title(method), detector, found, measures, {RANKED: ranked})
 
     def inputs(self, mined: Found) -> Sequence[str]:
@@ -108,7 +108,9 @@ class Outliers(Goal[Watch, Prepared, Detecting, Detector, Anomalies, Flagged]):
 
     def score(self, db: Db, mined: Found, rows: Table, folder: Path, progress: Progress) -> Output:
         pieces = _scored(db, mined.model, rows, progress)
-        return Output(write_pieces(folder / "anomalies.parquet", _OUTPUTS, pieces), beside=True)
+        found = write_pieces(folder / "anomalies.parquet", _OUTPUTS, pieces)
+        joined = f"({found.query}) AS found POSITIONAL JOIN ({rows.query}) AS given"
+        return Output(Relation(f"(SELECT {_found(mined.model)} FROM {joined})", _OUTPUTS), beside=True)
 
     def check(self, db: Db, mined: Found, rows: Table, folder: Path, progress: Progress) -> Checked[Flagged]:
         detector = mined.model
@@ -139,9 +141,16 @@ def _scored(db: Db, detector: Detector, rows: Table, progress: Progress) -> Iter
         yield [scores, flagged, said]
 
 
-def _ranked(db: Db, rows: Table, ranking: Ranking, threshold: float, folder: Path) -> Table:
+def _found(detector: Detector) -> str:
+    """SQL for the columns of `found`, with their reasons completed from the rows `given`."""
+    return (
+        f"found.* REPLACE ({completed(detector.space, 'found.anomaly_reasons', 'given')} AS anomaly_reasons)"
+    )
+
+
+def _ranked(db: Db, rows: Table, ranking: Ranking, detector: Detector, folder: Path) -> Table:
     """The listed rows, whole, after their rank, their number in the table and what scoring gives."""
-    ranks, flagged = np.arange(len(ranking.places)) + 1, ranking.scores > threshold
+    ranks, flagged = np.arange(len(ranking.places)) + 1, ranking.scores > detector.threshold
     piece = [ranks, ranking.places + 1, ranking.scores, flagged, ranking.reasons]
     listed = write_pieces(folder / "listed.parquet", _LISTED, [piece])
     own = [Column(kept_name(c.name, rows.names, listed.names), c.type) for c in rows.columns]
@@ -149,8 +158,8 @@ def _ranked(db: Db, rows: Table, ranking: Ranking, threshold: float, folder: Pat
         f"given.{sql.name(a.name)} AS {sql.name(b.name)}" for a, b in zip(rows.columns, own, strict=True)
     )
     query = f"""
-        SELECT listed.*, {", ".join(cells)} FROM ({listed.query}) AS listed
-        JOIN {rows.numbered.sql} AS given ON given.{ROW} + 1 = listed.anomaly_row ORDER BY 1"""
+        SELECT {_found(detector)}, {", ".join(cells)} FROM ({listed.query}) AS found
+        JOIN {rows.numbered.sql} AS given ON given.{ROW} + 1 = found.anomaly_row ORDER BY 1"""
     return Table.write(db, query, folder / "ranked.parquet", [*_LISTED, *own])
 
 

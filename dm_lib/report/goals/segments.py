@@ -18,6 +18,7 @@ EXPLAINED = "The share of the variation that lies between segments, and not with
 PREPARATION = "Extreme numbers are held in, so that a few rows cannot form a segment of their own."
 
 _MOST_FACETS = 24
+_NEARLY_ALL = 0.98
 _CHOICE = (
     "The automatic choice is a stable number whose silhouette leads that of data without groups by far, "
     "near the elbow if several do. To have another, fit a model with the number of segments given."
@@ -52,8 +53,10 @@ def segments_section(found: Segmentation, names: Sequence[str]) -> Section:
         "overlapping": Answer(
             f"The {count(total, 'row')} fall into {size} segments, which lie close together. {largest}"
         ),
-        "none": Answer(f"{_flaw(found)}. These {size} segments are only one way to slice them.", "warning"),
-    }[found.chosen.structure]
+        "none": Answer(
+            f"{_flaw(found)}. These {size} segments are only one way to slice the table.", "warning"
+        ),
+    }["none" if _lopsided(found) else found.chosen.structure]
     caption = (
         f"Each dot is one of {count(found.map.dots.shape[0], 'row')}. The map shows {percent(found.map.shown, 0)} "
         "of the variation, so segments can be further apart than they look."
@@ -180,7 +183,13 @@ def _title(facet: Facet) -> str:
     return facet.title + " (not used)" * (not facet.used)
 
 
+def _lopsided(found: Segmentation) -> bool:
+    return found.counts[0] >= _NEARLY_ALL * sum(found.counts)
+
+
 def _flaw(found: Segmentation) -> str:
+    if _lopsided(found):
+        return "Nearly all rows are alike, and the few others are better sought as anomalies"
     if not any(trial.sound for trial in found.trials):
         return "The rows have no natural groups in these columns"
     return "Another number of segments fits the rows better"
@@ -188,7 +197,7 @@ def _flaw(found: Segmentation) -> str:
 
 def _verdict(found: Segmentation) -> Answer:
     chosen = found.chosen
-    if chosen.structure == "none":
+    if chosen.structure == "none" or _lopsided(found):
         return Answer(f"{_flaw(found)}. Use these as a convenient division, and not as a finding.", "warning")
     if chosen.stability < STABLE:
         return Answer(
