@@ -64,7 +64,8 @@ def retrain(
         progress(0.8, "Scoring the holdout")
         inputs = keep_inputs(db, project.files, champion.recipe, trained[0])
         (result, holdout), *references = (_scored(project, db, design, each) for each in trained)
-    result = replace(result, why=f"It has the settings of {champion.label}. {design.account}")
+    why = f"It has the settings of {champion.label}. {design.account}"
+    result = replace(result, why=why, renewed="retrained")
     return _record(project, design, inputs, [(result, holdout), *references], notes, part(progress, 0.85, 1))
 
 
@@ -95,7 +96,7 @@ def recalibrate(project: Project, recent: int | None = None, progress: Progress 
     result = replace(
         keep_model(files, design, champion.result.learner, found.model, predictions, found.crossed),
         name="recalibrated",
-        why=f"It ranks rows as {champion.label} does. {design.account}",
+        why=f"It is {champion.label} with a new calibration. {design.account}",
         seconds=project.modeling.fitted(champion).result.seconds + time.process_time() - start,
         renewed="recalibrated",
     )
@@ -108,8 +109,8 @@ def waiting(project: Project) -> Version | None:
     """The latest challenger that renews today's champion."""
     champion = project.deployments.scorer.name
     for version in reversed(project.deployments.line.challengers):
-        renewal = project.modeling.candidate(version.body.model).renewal
-        if renewal and renewal.parent == champion:
+        model = project.modeling.candidate(version.body.model)
+        if model.renewal and model.result.renewed and model.renewal.parent == champion:
             return version
     return None
 

@@ -123,9 +123,6 @@ def keep_trained(db: Db, files: Snapshots, design: Design, trained: Trained) -> 
         why=trained.why,
         later=skill(later) if later else None,
         seconds=trained.seconds,
-        renewed="retrained"
-        if isinstance(design, Renewal) and trained.learner.group != "References"
-        else None,
     )
 
 

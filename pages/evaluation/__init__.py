@@ -41,7 +41,7 @@ def render(project: Project) -> None:
         else:
             show(Section("", evaluation.doubts(project, candidate)))
         show(evaluation.criteria(project, candidate))
-        if candidate.renewal:
+        if candidate.result.renewed:
             show(against_parent(project, candidate), titled=True)
         show(Section("", evaluation.leading_chart(project, candidate, colour(project, candidate))))
     navigation.tabs(_TABS, "evaluation tab", project, candidate)
