@@ -20,7 +20,7 @@ TABS = {
     "preparation": ["Recipe", "Preview", "Build a table", "Versions", "Export"],
     "modeling": ["Leaderboard", "Assess", "Explain", "Model card", "Train more"],
     "evaluation": ["Lift", "Profit", "Compare", "Robustness"],
-    "deployment": ["Batch", "Over time", "Score", "Campaigns", "Versions", "Export"],
+    "deployment": ["Batch", "Over time", "Outcomes", "Score", "Campaigns", "Versions", "Export", "Alerts"],
 }
 
 

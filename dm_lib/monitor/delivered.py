@@ -14,6 +14,7 @@ from dm_lib.model.links import SLIGHTEST
 from dm_lib.monitor.drift import MIN_ROWS
 
 PROMISE_SHARE = 0.2  # a promise may rest on the holdout or the latest period, and so on this few of the rows
+_USEFUL_R2, _USEFUL_CORRELATION = 0.01, 0.08
 
 Gauge = Code | Literal["level", "profit"]
 """The level is the response rate, or the mean amount."""
@@ -36,7 +37,8 @@ class Amounts(Struct, frozen=True):
     mean: float
     predicted: float
     bias_error: float
-    promised_r2: float = 1.0
+    useful: bool = True
+    """False if its validation rows show that it does no better than chance."""
 
     @property
     def bias(self) -> float:
@@ -95,6 +97,8 @@ class Delivered(Struct, frozen=True):
     classes: Classes | None = None
     amounts: Amounts | None = None
     positive: str = ""
+    basis: tuple[int, int] | None = None
+    """The responders and the others on whom the promise and the calibration rest."""
     profit: float | None = None
     intervals: dict[Gauge, tuple[float, float]] = field(default_factory=dict)
     bands: tuple[Band, ...] = ()
@@ -146,6 +150,10 @@ def deliver(batch: Predictions, validation: Predictions, promised: Skill) -> Del
         promised_auc=promised.get("auc", 0),
         promised_lift=promised.get("lift", 0),
         positive=task.positive or "",
+        basis=(
+            hits := round(_size(validation) * _mean(validation, validation.hits)),
+            round(_size(validation)) - hits,
+        ),
     )
     if len(task.classes) == 2:
         return delivered
@@ -167,7 +175,18 @@ def _amounts(batch: Predictions, validation: Predictions, promised: Skill) -> Am
         mean=mean,
         predicted=predicted,
         bias_error=_error(batch, misses, validation, usual, 1),
-        promised_r2=promised["r2"],
+        useful=promised["r2"] >= _USEFUL_R2 or _may_rank(validation),
+    )
+
+
+def _may_rank(rows: Predictions) -> bool:
+    """A few huge amounts can leave a sound model with no R², so its rank correlation gets the benefit of the doubt."""
+    from scipy.stats import spearmanr
+
+    if not (np.ptp(rows.scores) and np.ptp(rows.outcome)):
+        return False
+    return bool(
+        spearmanr(rows.scores, rows.outcome).statistic + 2 / math.sqrt(len(rows)) >= _USEFUL_CORRELATION
     )
 
 

@@ -59,6 +59,11 @@ class Worked:
         return self.policy.ordered(replace(self.rows, outcome=np.nan_to_num(self.rows.outcome)))
 
     @cached_property
+    def measured(self) -> Predictions:
+        """The rows that have an outcome."""
+        return self.rows.rows(self.known)
+
+    @cached_property
     def acted(self) -> np.ndarray:
         """The places of the rows that the policy acts on."""
         priority, acted = self.policy.apply(self.rows.task.ranked(self.rows.scores), self.rows.value)
@@ -82,7 +87,7 @@ class Worked:
         """That of the whole batch, if the rows that decide it have outcomes."""
         if not (self.policy.economics and self.known.any()):
             return None
-        rows = self._standing_in(self.coverage) if self.coverage else self.ordered.rows(self.known)
+        rows = self._standing_in(self.coverage) if self.coverage else self.policy.ordered(self.measured)
         return estimate(rows, lambda summary: self.earns(summary.ranking)) if rows else None
 
     def earns(self, ranking: Ranking) -> float:
@@ -129,7 +134,7 @@ def measure_outcomes(worked: Worked, pledge: Pledge) -> Delivered | None:
     """None if no row has an outcome."""
     if not worked.known.any():
         return None
-    known, coverage = worked.rows.rows(worked.known), worked.coverage
+    known, coverage = worked.measured, worked.coverage
     validation, promised = _at_depths(pledge, coverage) if coverage else (pledge.validation, pledge.skill)
     shown = skill(known) or {}
     estimates: dict[Gauge, Estimate | None] = {

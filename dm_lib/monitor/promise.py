@@ -46,7 +46,8 @@ def _two_classes(delivered: Delivered) -> Reading:
     auc = f"AUC {delivered.auc or 0:.3f} against {delivered.promised_auc:.3f} promised"
     did = f"were “{delivered.positive}”" if delivered.positive else "responded"
     rate = f"{percent(delivered.rate)} {did} against {percent(delivered.expected_rate)} expected"
-    off = _share_is_off(delivered.rate, delivered.expected_rate, delivered.rows, CHANCE)
+    sample = _worth(delivered.rows, sum(delivered.basis or [math.inf]))
+    off = _share_is_off(delivered.rate, delivered.expected_rate, round(sample), CHANCE)
     if not off and _lift_is_short(delivered):
         lift = f"top-decile lift {delivered.lift:.2f} against {delivered.promised_lift:.2f} promised"
         return Reading("worse", "ranks", f"{lift}, and {auc}", "")
@@ -58,7 +59,9 @@ def _lift_is_short(delivered: Delivered) -> bool:
     if delivered.shortfall is None or delivered.lift is None or delivered.scope:
         return False
     gap, share = delivered.promised_lift - delivered.lift, delivered.promised_lift / 10
-    error = 10 * math.sqrt(max(0, share * (1 - share)) / max(1, delivered.responders))
+    error = 10 * math.sqrt(
+        max(0, share * (1 - share)) / _worth(delivered.responders, (delivered.basis or [math.inf])[0])
+    )
     return (
         gap > delivered.shortfall * delivered.promised_lift
         and statistics.normal_chance(gap, error) < CHANCE / 2
@@ -102,7 +105,14 @@ def _ranking(delivered: Delivered) -> Standing:
         return "intact"
     # The larger error of the two, since that of a very high AUC understates how far a sample can fall.
     error = max(statistics.auc_error(auc, *classes) for auc in (delivered.promised_auc, delivered.auc))
+    if delivered.basis and min(delivered.basis):
+        error = math.hypot(error, statistics.auc_error(delivered.promised_auc, *delivered.basis))
     return "worse" if statistics.normal_chance(loss, error) < CHANCE / 2 else "unclear"
+
+
+def _worth(rows: float, basis: float) -> float:
+    """What so many rows are worth as evidence against a promise that itself rests on only so many."""
+    return 1 / (1 / max(1, rows) + 1 / max(1, basis))
 
 
 def _share_is_off(actual: float, expected: float, rows: int, chance: float) -> bool:

@@ -45,7 +45,7 @@ class Comparison(Struct, frozen=True):
 def compare(champion: Worked, challenger: Worked) -> Comparison:
     rows, sides = len(champion.rows), (champion, challenger)
     differing = len(np.setxor1d(champion.acted, challenger.acted, assume_unique=True))
-    known, contests = [side.rows.rows(side.known) for side in sides], []
+    known, contests = [side.measured for side in sides], []
     if skill(known[0]):
         task = champion.rows.task
         for code in (leading(task), "lift" if task.classes else "mae"):

@@ -19,7 +19,7 @@ __all__ = ["Delivered", "Level", "Verdict", "broken_columns", "feed_faults", "ju
 Level = Literal["fine", "watch", "fix the feed", "recalibrate", "retrain"]
 
 RETRAIN_WEIGHT = 0.2
-USEFUL_SAVING = 0.01  # of the log loss that knowing only the classes' shares gives; or of the variance
+USEFUL_SAVING = 0.01  # of the log loss that knowing only the classes' shares gives
 UNREADABLE_SHARE = 0.01
 UNREADABLE_ROWS = 3
 MONTHS = frozenset(month.lower() for month in (*calendar.month_name[1:], *calendar.month_abbr[1:]))
@@ -116,7 +116,7 @@ def _promised_nothing(delivered: Delivered) -> bool:
     if delivered.scope:  # among rows of like scores, a good model promises little too
         return False
     if delivered.amounts:
-        return delivered.amounts.promised_r2 < USEFUL_SAVING
+        return not delivered.amounts.useful
     if classes := delivered.classes:
         blind = -sum(each.expected * math.log(each.expected) for each in classes.shares if each.expected)
         return classes.log_loss.promised > (1 - USEFUL_SAVING) * blind and delivered.promised_auc < USEFUL_AUC

@@ -118,40 +118,33 @@ def _over_time(batches: Mapping[str, BatchPoint], gauge: Gauge, words: Wording) 
         _ESTIMATED: palette.MUTED,
         promised: palette.CONTRAST,
     }
-    shapes = dict(zip(colours, ("circle", "triangle-up", "diamond", "stroke"), strict=True))
+    shapes = dict(zip(colours, ("circle", "triangle-up", "diamond", "M-1,-.25H1V.25H-1Z"), strict=True))
     present = [side for side in colours if any(row["side"] == side for row in rows)]
     title, style = words.title(gauge), words.axis_format(gauge)
     title += f" ({words.currency})" * bool(gauge == "profit" and words.currency)
-    base = data(rows).encode(
-        batch_axis(list(batches), NAMED_BATCHES // 2),
-        legend("side", {side: colours[side] for side in present}),
-    )
+    colour = legend("side", {side: colours[side] for side in present})
     y = alt.Y(
         "value:Q", title=title, axis=alt.Axis(format=style, tickCount=5), scale=alt.Scale(zero=gauge != "auc")
     )
     shape = alt.Shape(
         "side:N",
         scale=alt.Scale(domain=present, range=[shapes[side] for side in present]),
-        legend=alt.Legend(title=None, orient="top"),
+        legend=colour["legend"],
     )
     tips = [alt.Tooltip("batch:N", title="Batch"), alt.Tooltip("side:N", title="Figure")]
-    layers = (
-        base.mark_point(filled=True, opacity=1, size=70 if len(batches) < 25 else 22, strokeWidth=2).encode(
-            y,
-            shape,
-            alt.Stroke(
-                "side:N",
-                scale=alt.Scale(domain=present, range=[colours[side] for side in present]),
-                legend=alt.Legend(title=None, orient="top"),
-            ),
-            tooltip=[*tips, alt.Tooltip("value:Q", title=title, format=style)],
-        ),
-        base.transform_filter(alt.datum.side == promised)
-        .mark_line(strokeDash=[4, 4], strokeWidth=1.5)
-        .encode(y),
-        base.transform_filter("isValid(datum.low)").mark_rule().encode(alt.Y("low:Q"), alt.Y2("high:Q")),
-    )
-    return Chart(_CHARTS[gauge], alt.layer(*layers).properties(height=180))
+    # The layers get their rows last and once, since Altair copies them at every step.
+    marks = alt.Chart().mark_point(filled=True, opacity=1, size=70 if len(batches) < 25 else 22)
+    chart = alt.layer(
+        marks.encode(y, shape, tooltip=[*tips, alt.Tooltip("value:Q", title=title, format=style)]),
+        alt.Chart().transform_filter(f"datum.side == '{promised}'").mark_line(strokeDash=[4, 4]).encode(y),
+        alt.Chart()
+        .transform_filter("isValid(datum.low)")
+        .mark_rule()
+        .encode(alt.Y("low:Q"), alt.Y2("high:Q")),
+        height=180,
+    ).encode(batch_axis(list(batches), NAMED_BATCHES // 2), colour)
+    chart.data = {"values": rows}
+    return Chart(_CHARTS[gauge], chart)
 
 
 def _criteria(measured: Sequence[BatchPoint]) -> list[Block]:

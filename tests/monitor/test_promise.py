@@ -2,13 +2,15 @@
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from sklearn import metrics
 
 from dm_lib.evaluate.measures import skill
 from dm_lib.evaluate.predictions import Predictions
 from dm_lib.model.task import ManyClasses, Regression, TwoClasses
-from dm_lib.monitor.delivered import deliver
+from dm_lib.monitor.delivered import Delivered, deliver
 from dm_lib.monitor.drift import Drift
+from dm_lib.monitor.promise import read
 from dm_lib.monitor.verdict import judge
 
 AMOUNT, KIND = Regression("y"), ManyClasses("y", "d", ("a", "b", "c", "d"))
@@ -97,3 +99,18 @@ def test_weighted_figures_match_scikit_learn():
     assert delivered(classes).classes.log_loss.value == their(metrics.log_loss, classes)
     two = Predictions.of(TwoClasses("y", "a", "b"), (classes.outcome == 0) * 1.0, classes.scores[:, 0])
     assert delivered(two).rate == pytest.approx(np.average(two.outcome, weights=weight), abs=0.002)
+
+
+def test_a_large_batch_does_not_fault_a_promise_that_few_rows_made_by_luck():
+    lucky = Delivered(50_000, 5_000, 6_500, 0.75, 2.6, 0.8, 3.4, shortfall=0.2)
+    assert (read(lucky).skill, bool(read(lucky).level)) == ("worse", True)
+    doubted = read(replace(lucky, basis=(60, 540)))
+    assert (doubted.skill, doubted.level) == ("unclear", "")
+
+
+def test_a_regression_that_explains_nothing_is_not_called_fine():
+    rng = np.random.default_rng(0)
+    batch, validation = (
+        Predictions.of(AMOUNT, rng.normal(9, 1, n), rng.normal(9, 0.01, n)) for n in (500, 5000)
+    )
+    assert "no more than chance" in verdict(batch, validation).sentence
