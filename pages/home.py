@@ -64,7 +64,8 @@ def _overview(project: Project) -> None:
         st.markdown(md(objective))
     if pursuit := project.goals.current:
         st.caption(md(f"The goal: {pursuit.goal.title}. {pursuit.goal.question}"))
-        show(Section("", goal_sections.overview(project, pursuit)))
+        with refusals():
+            show(Section("", goal_sections.overview(project, pursuit)))
     else:
         _prediction(project)
     show(Section("", goal_sections.other_alarms(project)))

@@ -10,7 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from dm_lib.cli.terminal import emit, json_option, project_option, reading_options, say, show_progress
+from dm_lib.cli.terminal import (
+    emit,
+    json_option,
+    project_option,
+    reading_options,
+    say,
+    show_progress,
+    source_option,
+)
 from dm_lib.core.errors import UserError
 from dm_lib.core.words import count
 from dm_lib.project.goals.registry import KEYS, goal_of
@@ -115,6 +123,10 @@ def _command(goal: AnyGoal) -> click.Command:
         click.option("--exclude", multiple=True, metavar="C", help="Do not suggest this column."),
         click.option("--where", default="", metavar="FORMULA", help="Use only such rows, as in 'age >= 18'."),
         *(_option(field, suggested=False) for field in declared(method)),
+        click.option(
+            "--recipe", "recipe_path", type=click.Path(path_type=Path), help="Build its tables first."
+        ),
+        source_option,
         reading_options,
         json_option,
     ]
@@ -156,23 +168,48 @@ def _taken(kind: type[Settings], options: dict[str, Any]) -> Iterator[tuple[str,
                 yield field.name, None if field.optional and values[0] == "" else values[0]
 
 
-def _mine(goal: AnyGoal, /, file: Path, project: str, where: str, as_json: bool, **options: Any) -> None:
+def _mine(
+    goal: AnyGoal, /, project: str, where: str, exclude: tuple[str, ...], as_json: bool, **options: Any
+) -> None:
     from dm_lib.core.progress import part
-    from dm_lib.ingest.options import ReadOptions
-    from dm_lib.project.goals.reading import options_for
     from dm_lib.project.project import Project
 
     given, method = dict(_taken(goal.setup, options)), goal.method(**dict(_taken(goal.method, options)))
-    without, opened = options.pop("exclude"), Project.open(project, create=True)
-    tables, pursuit = opened.tables, opened.goals.of(goal.key)
-    if file.exists() or (table := tables.spelled(str(file))) not in tables.sources:
-        reading = options_for(goal.key, file, ReadOptions(**options))
-        table = tables.import_file(file, None, reading, part(show_progress, 0, 0.2)).body.name
-    settings = pursuit.setups.suggest(table, given, without)
+    opened = Project.open(project, create=True)
+    table, pursuit = _table(opened, goal, **options), opened.goals.of(goal.key)
+    settings = pursuit.setups.suggest(table, given, exclude)
     pursuit.setups.set_up(table, settings, where, part(show_progress, 0.2, 0.3))
     model = pursuit.models.fit(method, part(show_progress, 0.3, 1))
     opened.goals.choose(goal.key)
     _report(pursuit, model, as_json)
+
+
+def _table(
+    project: Project,
+    goal: AnyGoal,
+    file: Path,
+    recipe_path: Path | None,
+    fresh: dict[str, str],
+    **reading: Any,
+) -> str:
+    """The name of the table to mine: the file's, or the last that the recipe builds from it."""
+    from dm_lib.core.progress import part
+    from dm_lib.ingest.options import ReadOptions
+    from dm_lib.prepare.recipe_file import RecipeFile
+    from dm_lib.project.exchange import build_tables
+    from dm_lib.project.goals.reading import options_for
+
+    tables, recipe = project.tables, RecipeFile.read(recipe_path) if recipe_path else RecipeFile(format=1)
+    if recipe.steps or recipe.population:
+        say("Only the recipe’s tables are built. Its steps and population are for prediction; see --where.")
+    if file.exists() or (name := tables.spelled(str(file))) not in tables.sources:
+        options = options_for(goal.key, file, ReadOptions(**reading))
+        source = tables.import_file(file, recipe.root, options, part(show_progress, 0, 0.2)).body
+        name = source.name
+        for finding in source.report.findings:
+            if finding.severity != "note":
+                say(f"{finding.message} {finding.remedy}")
+    return build_tables(project, recipe, fresh) or name
 
 
 def _report(pursuit: Pursuit, model: Fitted, as_json: bool) -> None:

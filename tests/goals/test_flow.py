@@ -8,8 +8,6 @@ import pytest
 from dm_lib.core.errors import UserError
 from dm_lib.prepare.dataset import Dataset
 from dm_lib.prepare.tables.formula import KeepRows
-from dm_lib.prepare.tables.history import History
-from dm_lib.prepare.tables.snapshot import Snapshot
 from dm_lib.project.goals import sections, watching
 from dm_lib.project.project import Project
 from dm_lib.store.reviews import MonitoringPlan
@@ -86,7 +84,7 @@ def test_criteria_are_tested_on_the_stored_measures(segments):
     assert sections.criteria(pursuit, model)[0].tone == "good"
 
 
-def test_table_steps_replay_on_new_transactions(tmp_path):
+def test_table_steps_replay_on_new_transactions(dm, tmp_path):  # noqa: F811
     def purchases(part):
         frame = people(part, 300)
         lines = frame.loc[
@@ -94,16 +92,20 @@ def test_table_steps_replay_on_new_transactions(tmp_path):
         ]
         return lines.assign(day=(pd.Timestamp("2024-01-01") + pd.to_timedelta(lines.Spend // 3, "D")).dt.date)
 
-    project = Project.open(str(tmp_path / "p"), create=True)
-    project.tables.import_file(saved(purchases(0), tmp_path / "lines.csv"))
-    when = {"key": "customer_id", "date": "day"}
-    steps = (
-        Snapshot(**when, cutoffs=(datetime(2024, 9, 1).date(),)),
-        History(table="lines", **when, amount="Spend"),
-    )
-    project.building.build("rfm", Dataset("lines", steps))
-    pursuit = fitted_on(project, "segments", "rfm", columns=("amount_total", "orders_total"))
-    found, fresh = scored(pursuit, purchases(1), tmp_path)[0].set_index("customer_id"), purchases(1)
+    saved(purchases(0), tmp_path / "old.csv")
+    saved(fresh := purchases(1), tmp_path / "new.csv")
+    (tmp_path / "rfm.yaml").write_text("""
+format: 1
+tables:
+  rfm:
+    base: lines
+    steps:
+      - {type: snapshot, key: customer_id, date: day, cutoffs: [2024-09-01]}
+      - {type: history, table: lines, key: customer_id, date: day, amount: Spend}
+""")
+    assert dm("mine segments old.csv --project p --recipe rfm.yaml --json")["rows"] == 300
+    dm("score new.csv --project p --out out.csv")
+    found = pd.read_csv("out.csv", index_col="customer_id")
     assert found.amount_total.sort_index().tolist() == pytest.approx(
         fresh.groupby("customer_id").Spend.sum().tolist()
     )
