@@ -1,11 +1,14 @@
+import gc
 import os
 import shutil
 from pathlib import Path
 
+import duckdb
 import pytest
 from hypothesis import settings
 
 from dm_lib.core.db import connect
+from tests import instances
 from tests.support import need
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
@@ -18,6 +21,14 @@ def shared_data():
     folder = Path(os.environ.get("DM_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
     need(folder.is_dir(), "the public test data is absent; set DM_TEST_DATA to its folder")
     return folder
+
+
+@pytest.fixture(scope="module", autouse=True)
+def lent_instances(request):
+    with pytest.MonkeyPatch.context() as patch:
+        if request.path.parent.name not in instances.UNLENT:
+            patch.setattr(duckdb, "connect", instances.connect)
+        yield
 
 
 @pytest.fixture
@@ -38,12 +49,22 @@ def chromium():
     """A headless browser: the one that DM_TEST_CHROMIUM names, or one on the PATH."""
     from playwright.sync_api import sync_playwright
 
-    names = [os.environ.get("DM_TEST_CHROMIUM"), "chromium", "chromium-browser", "google-chrome"]
+    usual = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
+    names = [os.environ.get("DM_TEST_CHROMIUM"), *usual]
     path = next(filter(None, map(shutil.which, filter(None, names))), None)
     need(path, "Chromium is absent; install it, or set DM_TEST_CHROMIUM to its path")
     with sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-        yield playwright.chromium.launch(executable_path=path, args=quiet)
+        yield playwright.chromium.launch(executable_path=path, args=[*quiet, "--disable-gpu"])
+
+
+def pytest_configure():
+    """The libraries make millions of objects that stay, and each full collection would walk them all."""
+    gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -1,5 +1,9 @@
 import os
+import shutil
+import tempfile
 import uuid
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -80,6 +84,22 @@ def trained(folder, frame, learner="logistic", key="id", **choices):
     project.preparation.adopt()
     project.modeling.train(learners(*learner.split()))
     return project
+
+
+@cache
+def _trained_once(learner, rows):
+    keeper = tempfile.TemporaryDirectory()
+    return keeper, trained(Path(keeper.name, "p"), customers(rows), learner).folder
+
+
+def usual_project(folder, learner="logistic", rows=1200):
+    """A copy of `trained(folder, customers(rows), learner)`, for a test that is not about training."""
+    from dm_lib.project.project import Project
+
+    _, original = _trained_once(learner, rows)
+    shutil.copytree(original, folder)
+    shutil.copy(original.with_suffix(".csv"), folder.with_suffix(".csv"))
+    return Project(folder)
 
 
 def scores_of(project, frame, folder, model=None):

@@ -18,7 +18,7 @@ from dm_lib.project.signoff import SignOffs
 from dm_lib.project.work import ImportFile, RunQuery
 from dm_lib.report.text import as_text
 from dm_lib.store.reviews import MonitoringPlan
-from tests.support import customers, delivered, saved, trained
+from tests.support import customers, delivered, saved, usual_project
 
 REVIEWER = Actor("Reviewer", "reviewer")
 
@@ -26,7 +26,7 @@ REVIEWER = Actor("Reviewer", "reviewer")
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     root = tmp_path_factory.mktemp("roles")
-    project = trained(root / "p", customers())
+    project = usual_project(root / "p")
     project.deployments.deploy(project.modeling.selected)
     project.monitoring.check(delivered(customers(200, seed=1), root / "batch.csv"))
     project.signoffs.require(True)

@@ -14,6 +14,11 @@ from playwright.sync_api import expect
 
 ROOT = Path(__file__).parents[2]
 PATIENCE = 180_000
+# With no graphics card, drawing spinners and fades takes much of a core.
+STILL = """{
+    const still = new CSSStyleSheet();
+    still.replaceSync('*, ::before, ::after { animation-duration: 0s !important; transition-duration: 0s !important }');
+    document.adoptedStyleSheets = [still] }"""
 expect.set_options(timeout=60_000)
 
 
@@ -25,13 +30,15 @@ class Server:
         self.home, self.cwd, self.url = home, cwd, f"http://127.0.0.1:{self.port}"
         self.command = command or [sys.executable, "-m", "dm_lib.cli.main", "app", "--no-browser", "--port"]
         self.log = home.parent / f"app-{self.port}.log"
+        # Streamlit's full garbage collection after each run takes longer than most of the runs.
+        self.settings = {"DM_HOME": str(home), "STREAMLIT_RUNNER_POST_SCRIPT_GC": "false"}
 
     def __enter__(self):
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
                 [*self.command, str(self.port)],
                 cwd=self.cwd,
-                env=os.environ | {"DM_HOME": str(self.home)},
+                env=os.environ | self.settings,
                 stdout=log,
                 stderr=log,
             )
@@ -45,7 +52,13 @@ class Server:
     def __exit__(self, *_):
         self.process.terminate()
         self.process.wait()
-        assert "Traceback" not in self.log.read_text(), self.log.read_text()
+        self.check_log()
+
+    def check_log(self):
+        """Of what it has logged since the last check."""
+        logged = self.log.read_text()
+        self.log.write_text("")
+        assert "Traceback" not in logged, logged
 
     def restart(self):
         self.__exit__()
@@ -58,6 +71,7 @@ class User:
     def __init__(self, browser, server):
         self.server, self.outside = server, []
         self.page = browser.new_context(viewport={"width": 1280, "height": 900}).new_page()
+        self.page.add_init_script(STILL)
         self.page.set_default_timeout(60_000)
         self.page.route(re.compile(rf"^https?://(?!127\.0\.0\.1:{server.port}/)"), self._refuse)
         self.main = self.page.get_by_test_id("stMain")

@@ -1,10 +1,10 @@
 import pandas as pd
 
-from tests.support import customers, saved, trained
+from tests.support import customers, saved, usual_project
 
 
 def test_from_chosen_techniques_to_a_promoted_challenger_and_a_scored_file(user, home, tmp_path):
-    project = trained(home / "p", customers(600), "logistic tree")
+    project = usual_project(home / "p", "logistic tree", 600)
     project.deployments.deploy(project.modeling.selected)
 
     user.visit("modeling")

@@ -10,7 +10,7 @@ from tests.support import customers, trained
 
 
 def add(user, menu, title):
-    user.click(menu)
+    user.click(menu, wait=False)  # opening a menu runs no script
     user.click(re.compile(f"^{title}$"), "menuitem")
 
 

@@ -10,7 +10,7 @@ from dm_lib.project.project import Project
 from dm_lib.ui.navigation import PAGES
 from tests.browser import provider
 from tests.browser.driver import Server, User
-from tests.support import customers, delivered, learners, saved, trained
+from tests.support import customers, delivered, learners, saved, usual_project
 
 EDITS = re.compile(
     "Save|Train|Deploy |Import|New project|Open the holdout|Record|Select this|Fix |Yes, it is"
@@ -43,7 +43,7 @@ def sees_summaries_only(user):
 
 def test_a_reviewer_follows_a_link_signs_in_approves_and_can_change_nothing_else(chromium, home, tmp_path):
     home.mkdir()
-    project = trained(home / "Spring", customers())
+    project = usual_project(home / "Spring")
     linked = project.modeling.selected
     project.business.update(economics=Economics(cost=5))
     project.deployments.deploy(linked)

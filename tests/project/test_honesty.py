@@ -9,7 +9,7 @@ from dm_lib.core.db import connect
 from dm_lib.core.errors import UserError
 from dm_lib.evaluate.economics import Economics
 from dm_lib.project.sections.evaluation import recommendation
-from tests.support import customers, learners, scores_of, trained
+from tests.support import customers, learners, scores_of, trained, usual_project
 
 
 def held_out(project):
@@ -83,7 +83,7 @@ def test_leaks_and_identifiers_are_left_out_and_can_be_let_back_in(tmp_path):
     ids=["not known in time", "a realised value"],
 )
 def test_a_column_that_comes_too_late_blocks_deployment_until_it_is_trained_out(tmp_path, learn_of_it):
-    project = trained(tmp_path / "p", customers())
+    project = usual_project(tmp_path / "p")
     learn_of_it(project)
     with pytest.raises(UserError, match="“spend”"):
         project.deployments.deploy(project.modeling.selected)

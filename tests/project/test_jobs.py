@@ -7,7 +7,7 @@ from dm_lib.core.errors import UserError
 from dm_lib.ingest.options import ReadOptions
 from dm_lib.project.project import Project
 from dm_lib.project.work import ImportFile, RunQuery, Train
-from tests.support import customers, learners, saved, trained
+from tests.support import customers, learners, saved, usual_project
 
 
 def wait(job, until=lambda status: not status.active):
@@ -20,7 +20,7 @@ def wait(job, until=lambda status: not status.active):
 
 @pytest.fixture
 def project(tmp_path):
-    return trained(tmp_path / "p", customers())
+    return usual_project(tmp_path / "p")
 
 
 def test_work_is_done_in_a_worker_and_only_an_upload_is_tidied_away(project, tmp_path):

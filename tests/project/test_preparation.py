@@ -17,7 +17,7 @@ from dm_lib.prepare.steps.impute import Impute
 from dm_lib.project.exchange import export, load_recipe, recipe_file
 from dm_lib.project.project import Project
 from dm_lib.project.standalone import prepare_file
-from tests.support import customers, delivered, learners, saved, scores_of, trained
+from tests.support import customers, delivered, learners, saved, scores_of, trained, usual_project
 
 
 def test_the_population_filter_holds_in_the_split_the_scores_and_monitoring(tmp_path):
@@ -188,7 +188,7 @@ def test_a_loaded_recipe_is_the_users_own_and_keeps_its_layout_and_its_leak_in_q
 
 
 def test_a_step_reports_only_the_columns_that_it_changed(tmp_path):
-    project = trained(tmp_path / "p", customers())
+    project = usual_project(tmp_path / "p")
     step = project.preparation.preview([Impute(("spend", "age"))]).steps[0]
     gaps = project.data.training_profile(project.data.design.body).column("age").missing
     assert (step.changed, step.rows_changed) == (("age",), gaps)

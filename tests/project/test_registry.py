@@ -11,14 +11,14 @@ from dm_lib.evaluate.economics import Economics
 from dm_lib.project.history import registry_events
 from dm_lib.project.intake import Delivery, Query
 from dm_lib.project.project import Project
-from tests.support import customers, delivered, saved, scores_of, trained
+from tests.support import customers, delivered, saved, scores_of, usual_project
 
 NEW = customers(200, seed=1).drop(columns="bought")
 
 
 @pytest.fixture
 def project(tmp_path):
-    project = trained(tmp_path / "p", customers(600), "logistic tree")
+    project = usual_project(tmp_path / "p", "logistic tree", 600)
     project.business.update(economics=Economics(5, 20))
     project.deployments.deploy(project.modeling.candidate("logistic"))
     return project

@@ -6,7 +6,7 @@ from dm_lib.prepare.steps.exclude import Exclude
 from dm_lib.project.data import Choice
 from dm_lib.project.project import Project, projects
 from dm_lib.project.status import next_step, standings
-from tests.support import customers, learners, saved, trained
+from tests.support import customers, learners, saved, trained, usual_project
 
 
 def states(project):
@@ -14,7 +14,7 @@ def states(project):
 
 
 def test_results_go_stale_when_their_inputs_change(tmp_path):
-    project = trained(tmp_path / "p", customers())
+    project = usual_project(tmp_path / "p")
     project.evaluation.open_holdout(project.modeling.selected)
     project.deployments.deploy(project.modeling.selected)
     assert states(project) == ["done"] * 5
@@ -36,7 +36,7 @@ def test_results_go_stale_when_their_inputs_change(tmp_path):
 
 
 def test_two_people_do_not_overwrite_each_other(tmp_path):
-    first = trained(tmp_path / "p", customers())
+    first = usual_project(tmp_path / "p")
     second = Project(first.folder)
     first.preparation.save([Exclude(("age",))])
     with pytest.raises(UserError, match="Somebody else"):
@@ -70,7 +70,7 @@ def test_edits_from_an_older_view_of_the_brief_are_merged(tmp_path):
 
 
 def test_training_waits_for_new_data_to_be_confirmed(tmp_path):
-    project = trained(tmp_path / "p", customers())
+    project = usual_project(tmp_path / "p")
     project.tables.import_file(saved(customers(seed=2), tmp_path / "next.csv"), "people")
     with pytest.raises(UserError, match="Confirm the target"):
         project.modeling.train(learners("tree"))
