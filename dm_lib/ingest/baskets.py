@@ -94,12 +94,15 @@ def _top(head: list[Record], header_line: int | None) -> int:
     for place, record in enumerate(head[:_TITLES], 1):
         if _is_header(record):
             return place
-    # A title stands alone above the only gap, and is nobody's purchase.
+    # A title, or a detail such as “Author, Ann”, stands above the only gap and is nobody's purchase.
     gaps = [place for place in range(1, len(head)) if head[place].stands_apart(head[place - 1])]
     if not gaps or gaps[0] > _TITLES or len(gaps) > 1:
         return 0
     bought = {cell.strip() for record in head[gaps[0] :] for cell in record.cells}
-    titles = (record.filled == 1 and record.cells[0].strip() not in bought for record in head[: gaps[0]])
+    titles = (
+        record.filled <= 2 and bought.isdisjoint(filter(None, map(str.strip, record.cells)))
+        for record in head[: gaps[0]]
+    )
     return gaps[0] * all(titles)
 
 

@@ -160,6 +160,11 @@ def test_order_lines_and_flags_give_the_same_rules(tmp_path):
     assert first == second and (first["baskets"], first["itemsets"], len(first["rules"])) == (12, 7, 9)
 
 
+def test_items_that_look_alike_are_pointed_out(tmp_path):
+    (file := tmp_path / "b.txt").write_text("Green tea,milk\ngreen  TEA,milk\n")
+    assert "“Green tea” and “green  TEA”" in CliRunner().invoke(command, [str(file), "--baskets"]).stderr
+
+
 def test_a_table_s_values_are_items(shared_data):
     rows = pd.read_csv(shared_data / "penguins.csv")
     found = run(shared_data / "penguins.csv", "--then", "species", "--having", "island = Torgersen")

@@ -17,7 +17,7 @@ ROWS = [(1, "whole milk"), (1, "crème fraîche"), (1, "007"), (2, "whole milk")
         CLEAN.replace(",", "\t").encode("utf-16"),
         CLEAN.replace(",", " , ").replace("\n", "\r\n\r\n").encode("cp1252"),
         "sep=;\n" + CLEAN.replace(",", ";"),
-        "Sales in May\n\n" + CLEAN,
+        "Sales in May\nAuthor,Ann\n\n" + CLEAN,
         '"whole milk","crème fraîche","007"\n"whole milk"\n"007","rolls"',
         '"whole milk" "crème fraîche"  007 \n"whole milk" \n007 rolls \n',
         "whole milk,crème fraîche,007\nwhole milk,,\n,,\n007,rolls,\n",

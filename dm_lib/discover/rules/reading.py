@@ -1,6 +1,8 @@
 """Baskets from a table: from its order lines, or from each row's values."""
 
 import re
+import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -43,6 +45,7 @@ class Lines(Struct, frozen=True):
     blank: int
     cancelled: int
     repeated: int
+    lookalikes: tuple[str, ...] = ()  # the first two items that differ only in case or spacing
 
 
 def suggest_setup(
@@ -73,7 +76,8 @@ def check_setup(rows: Relation, setup: BasketSetup) -> None:
     if setup.layout == "attributes":
         if len(set(setup.columns)) < 2:
             raise UserError(
-                "Rules need two columns or more. Choose them, or name a basket and an item column."
+                "Rules need two columns or more. Choose them, or name a basket and an item column. "
+                "If each line of the file is a basket, import it as one basket a line (--baskets)."
             )
     elif not (setup.basket and setup.item):
         raise UserError("Order lines need a column for the basket and one for the item. Choose both.")
@@ -107,17 +111,29 @@ def order_lines(db: Db, rows: Table, setup: BasketSetup, known: Sequence[str] = 
     db.run("DROP TABLE basket_lines")
     baskets = Baskets.of(items, owners, places[codes], int(owners.max(initial=-1)) + 1)
     dropped = db.value(f"SELECT count(*) FROM {lines} WHERE cancelled") if quantity else 0
-    return baskets, Lines(
-        rows.rows, rows.rows - len(codes) - dropped, dropped, len(codes) - len(baskets.members)
-    )
+    blank, repeated = rows.rows - len(codes) - dropped, len(codes) - len(baskets.members)
+    return baskets, Lines(rows.rows, blank, dropped, repeated, _lookalikes(items[len(known) :]))
+
+
+def _plain(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def _lookalikes(items: Sequence[str]) -> tuple[str, ...]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[_plain(item)].append(item)
+    return next((tuple(group[:2]) for group in groups.values() if len(group) > 1), ())
 
 
 def _places(names: Sequence[str], known: Sequence[str]) -> tuple[list[str], np.ndarray]:
-    """All the items, and the place of each name. One that differs from a known item only in case is that item."""
-    places = {name.casefold(): n for n, name in enumerate(known)} | {name: n for n, name in enumerate(known)}
-    new = [name for name in names if name not in places and name.casefold() not in places]
-    places |= {name: n for n, name in enumerate(new, len(known))}
-    return [*known, *new], np.array([places.get(n, places.get(n.casefold())) for n in names], np.int32)
+    """All the items, and the place of each name. One that only looks like a known item is taken for it."""
+    exact, alike = ({form(name): n for n, name in enumerate(known)} for form in (str, _plain))
+    items, places = list(known), []
+    for name in names:
+        places.append(exact.get(name, alike.get(_plain(name), len(items))))
+        items += [name] * (places[-1] == len(items))
+    return items, np.array(places, np.int32)
 
 
 def attributes(db: Db, rows: Table, variables: Sequence[Variable]) -> Baskets:

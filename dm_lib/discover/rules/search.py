@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dm_lib.core.errors import unknown
+from dm_lib.core.errors import UserError, unknown
 from dm_lib.core.progress import Progress, silent
 from dm_lib.discover.rules.baskets import Baskets
 from dm_lib.discover.rules.itemsets import Itemsets, TooManyError, frequent_itemsets, least_count
@@ -36,6 +36,8 @@ def find_rules(baskets: Baskets, search: RuleSearch, progress: Progress = silent
     having, then, without = (_named(baskets, names) for names in (search.having, search.then, search.without))
     if search.largest:
         baskets = baskets.take(np.flatnonzero(baskets.sizes <= search.largest))
+        if not len(baskets):
+            raise UserError(f"Every basket has more than {search.largest:,} items. Allow larger baskets.")
     mined = baskets.keeping(~np.isin(baskets.members, without)) if without else baskets
     confidence = CONFIDENCES[-1] if search.confidence is None else search.confidence
     wanted = Wanted(confidence, search.keep, search.lift, having, then)

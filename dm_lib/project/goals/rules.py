@@ -127,6 +127,8 @@ class FindRules(Goal[BasketSetup, Contents, RuleSearch, RuleModel, RuleAssessmen
         rules, remarks = model.recommending, [*left_out(lines)]
         if new := baskets.items[len(model.items) :]:
             remarks.append(f"The rules have never met {count(len(new), 'item')}: {listing(new, most=3)}.")
+        if model.attributes:
+            remarks.append("Each is a value that the rules expect of a row, where it has none or another.")
         key = rows.column(mined.setup.basket or "") if lines else None
         made = offers(replace(baskets, columns=()), rules, OFFERS)
         return Output(

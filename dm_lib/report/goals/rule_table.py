@@ -57,7 +57,7 @@ def thresholds(support: float, confidence: float) -> str:
 
 
 def left_out(lines: Lines | None) -> Sequence[str]:
-    """A sentence on the order lines that add no item to a basket, if there are any."""
+    """Sentences on the order lines that add no item to a basket, and on items that may be one."""
     if not lines:
         return []
     reasons = (
@@ -66,19 +66,23 @@ def left_out(lines: Lines | None) -> Sequence[str]:
         (lines.repeated, "with an item that the basket already holds"),
     )
     found = [f"{rows:,} {reason}" for rows, reason in reasons if rows]
-    return [f"Of {count(lines.rows, 'line')}, these were left out: {series(found)}."] if found else []
+    total, alike = count(lines.rows, "order line"), listing(lines.lookalikes)
+    return [
+        *[f"Of {total}, these were left out: {series(found)}."] * bool(found),
+        *[f"Items that differ only in case or spacing, such as {alike}, count as different."] * bool(alike),
+    ]
 
 
 def listed_section(found: Listing, top: int, out: Path | None) -> Section:
     answer = (
-        f"{count(found.baskets, 'basket')} give {count(found.itemsets, 'frequent set')} of items and "
-        f"{count(len(found.rules), 'rule')}, with {thresholds(found.support, found.confidence)}."
+        f"Found {count(found.itemsets, 'frequent set')} of items and {count(len(found.rules), 'rule')} in "
+        f"{count(found.baskets, 'basket')}, with {thresholds(found.support, found.confidence)}."
     )
     blocks: list[Block] = [Answer(answer)]
     if shown := found.rules[:top]:
         blocks.append(rule_grid(shown, "By lift, highest first"))
     if not found.rules:
-        blocks.append(Text("Lower the support or the confidence, or drop a filter."))
+        blocks.append(Text("Lower the support or the confidence, drop a filter, or add --keep all."))
     elif out or len(found.rules) > top:
         blocks.append(
             Text(f"Every rule is in {out}." if out else "For every rule, add --out FILE or --json.")
