@@ -208,7 +208,7 @@ def _links(network: Network) -> list[Link]:
             added = max(0.0, information(counts) - information(counts.sum(axis=axis)))
             mutual = information(counts.sum(axis=tuple(axes - {axis})))
             whole = entropy(counts.sum(axis=tuple(axes)))
-            links.append(Link(parent, child, min(1.0, added / whole), added / BIT, mutual / BIT))
+            links.append(Link(parent, child, round(added / whole, 9), added / BIT, mutual / BIT))
     return links
 
 

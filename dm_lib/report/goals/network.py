@@ -20,6 +20,7 @@ _ROW, _MARGIN, _LINE, _WRAP = 96, 30, 13, 17
 _BOX, _BADGE = "#1f6aa5", "#59636e"  # white text reads on both
 _HEAD, _PILL = "M0,0L.8,2H-.8Z", "M-.9,-.65H.9A.65,.65 0 0 1 .9,.65H-.9A.65,.65 0 0 1 -.9,-.65Z"
 _BADGE_SIZE = (0.2, 16)
+_RAISED = 12  # above a level line, which is too short to show both its figure and its arrowhead
 _ALONG = np.linspace(0.15, 0.75, 13)
 
 Point = tuple[float, float]
@@ -82,7 +83,7 @@ def network_chart(arrows: Sequence[Arrow], marked: Sequence[str] = ()) -> alt.La
         chart = marks(mark, f"x y {fields}", rows, round(bottom + 2 * _MARGIN), **look)
         return chart.encode(x=alt.X("x:Q", scale=across, axis=None), y=alt.Y("y:Q", scale=down, axis=None))
 
-    layers = [*_arrows(layer, arrows, boxes, columns), *_boxes(layer, boxes.values(), marked, columns)]
+    layers = [*_boxes(layer, boxes.values(), marked, columns), *_arrows(layer, arrows, boxes, columns)]
     return alt.LayerChart(layer=layers)
 
 
@@ -138,4 +139,5 @@ def _badge_places(lines: Sequence[tuple[Point, Point]]) -> list[Point]:
     apart = np.linalg.norm(in_badges[:, :, None, None] - in_badges, axis=-1).min(axis=-1)
     apart[np.arange(len(lines)), :, np.arange(len(lines))] = np.inf
     best = (apart.min(axis=-1).clip(max=1) - np.abs(_ALONG - 0.5) / 2).argmax(axis=1)
+    points[..., 1] -= _RAISED * (starts[..., 1] == ends[..., 1])
     return [(x, y) for x, y in points[np.arange(len(lines)), best].tolist()]

@@ -18,6 +18,7 @@ from dm_lib.report.section import Chart
 MOST_POINTS = 1_500
 
 _ITEMS_DRAWN = 20
+_ITEMS_ROUND_ONE = 11
 _ENOUGH_PAIRS = 5
 _LINKS_EACH = 2
 
@@ -82,10 +83,11 @@ def network(rules: Sequence[Measured], marked: Sequence[str] = ()) -> Chart:
                 figure = f"{rule.lift:.{1 if rule.lift < 10 else 0}f}×"
                 arrows[item, rule.consequent] = Arrow(item, rule.consequent, rule.lift, figure, tip)
                 links.update((item, rule.consequent))
+    drawn = fitting(arrows.values(), _ITEMS_ROUND_ONE if marked else _ITEMS_DRAWN)
     what = "a rule with one condition" if plain else "from one of a rule’s conditions to its item"
     caption = f"Each arrow is {what}, marked with its lift. Only the strongest links of the strongest items are drawn."
     return Chart(
         "The strongest links between items",
-        network_chart(fitting(arrows.values(), _ITEMS_DRAWN), marked),
+        network_chart(drawn, marked),
         caption,
     )
