@@ -57,7 +57,7 @@ def timeline(
             )  # fmt: skip
             layers.append(band.encode(x=x, y=y("low"), y2="high:Q"))
     rows = [(*row, name) for name, first, values in lines for row in placed(first, values)]
-    dots = alt.OverlayMarkDef(size=24 if len(rows) <= 100 else 5, aria=False)
+    dots = alt.OverlayMarkDef(size=24 if len(rows) <= 60 else 5, aria=False)
     drawn = marks("line", "time label value label2", rows, height, point=dots, strokeWidth=1.6)
     tooltip = tips(label="Period", label2="Line", value="Amount")
     return alt.LayerChart(layer=[*layers, drawn.encode(x=x, y=y("value"), color=colour, tooltip=tooltip)])

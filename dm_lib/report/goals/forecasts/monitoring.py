@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from dm_lib.core.words import count, percent
+from dm_lib.core.words import percent
 from dm_lib.discover.forecasts.assessment import Assessment, Errors
 from dm_lib.discover.forecasts.checking import Compared
 from dm_lib.discover.forecasts.forecaster import ForecastModel
 from dm_lib.discover.forecasts.settings import SeriesSetup
 from dm_lib.report.goals.forecasts.charts import ACTUAL, FORECAST, timeline
 from dm_lib.report.goals.forecasts.outlook import BANDS
-from dm_lib.report.goals.forecasts.wording import amount, amount_title, rounded
+from dm_lib.report.goals.forecasts.wording import amount, amount_title, horizon, rounded
 from dm_lib.report.section import Block, Chart, Figure, Figures, Grid, Heading, Text
 
 _BIAS = "The mean of the amount less its forecast: above zero if the forecasts ran low."
@@ -37,7 +37,7 @@ def batch(
     first = compared.stop - len(amounts)
     lines = [(ACTUAL, first, amounts), (FORECAST, first, points)]
     whose = f": {compared.worst[0].name}, with the largest errors" if setup.group else ""
-    again = f" After every {count(model.horizon, calendar.unit)}, it took in the amounts and forecast again."
+    again = f" After every {horizon(model)}, it took in the amounts and forecast again."
     blocks: list[Block] = [
         Figures(figures),
         Chart(

@@ -48,7 +48,7 @@ def one_series(setup: SeriesSetup, model: ForecastModel, trace: Trace, lines: np
     if lines[-1].any():
         headings.append(Heading("Indicators known"))
         rows = [[*row, bool(known)] for row, known in zip(rows, lines[-1], strict=True)]
-    chart = _fan(setup, model, trace, lines, f"The next {count(model.horizon, calendar.unit)}", 300)
+    chart = _fan(setup, model, trace, lines, f"The next {wording.horizon(model)}", 300)
     return [replace(chart, caption=BANDS), Grid(headings, rows)]
 
 
@@ -102,17 +102,23 @@ def methods(model: ForecastModel, assessment: Assessment) -> Section:
     return Section("Methods compared", [*blocks, Text(_forms(model, assessment), quiet=True)])
 
 
+def _quoted(lines: np.ndarray) -> int:
+    """The step whose figures are quoted: the first on which the series is not shut."""
+    return int(lines[:3].any(axis=0).argmax())
+
+
 def _answer(setup: SeriesSetup, model: ForecastModel, assessment: Assessment) -> Answer:
     calendar, lines = model.layout.calendar, assessment.outlook.values[0]
-    point, low, high = map(amount, lines[:3, 0])
-    by = wording.phrase(model.technique if lines[-1, 0] else model.usual_technique)
+    step = _quoted(lines)
+    point, low, high = map(amount, lines[:3, step])
+    by = wording.phrase(model.technique if lines[-1, step] else model.usual_technique)
     ahead = f"{count(model.horizon, calendar.unit)} ahead"
     opening = f"{by[0].upper()}{by[1:]} forecasts {wording.subject(setup)} {ahead}"
     whose = f" in the largest of {len(model.series):,} series, “{model.series[0].name}”" * (
         len(model.series) > 1
     )
     span = "" if low == high else f", with an 80% interval from {low} to {high}"
-    text = f"{opening}. For {calendar.label(model.stop)} it expects {point}{whose}{span}."
+    text = f"{opening}. For {calendar.label(model.stop + step)} it expects {point}{whose}{span}."
     return Answer(text, "warning" if assessment.findings else "neutral")
 
 
@@ -128,10 +134,11 @@ def _fan(
 
 def _by_series(setup: SeriesSetup, model: ForecastModel, outlook: np.ndarray) -> Grid:
     calendar, means = model.layout.calendar, model.layout.combine == "mean"
-    titles = (calendar.label(model.stop), "80% low", "80% high")
+    step = _quoted(outlook[0])
+    titles = (calendar.label(model.stop + step), "80% low", "80% high")
     whole = f"{'Mean' if means else 'Total'} of {count(model.horizon, calendar.unit)}"
     rows = [
-        (own.name, *map(rounded, lines[:3, 0]), rounded(lines[0].mean() if means else lines[0].sum()))
+        (own.name, *map(rounded, lines[:3, step]), rounded(lines[0].mean() if means else lines[0].sum()))
         for own, lines in zip(model.series[:LISTED], outlook, strict=False)
     ]
     headings = [Heading(setup.group or ""), *(Heading(title, "number") for title in (*titles, whole))]

@@ -87,7 +87,7 @@ def replay(setup: SeriesSetup, model: ForecastModel, trace: Trace) -> list[Block
         Chart(
             f"Forecasts against what happened{f': {trace.name}' if setup.group else ''}",
             timeline(calendar, wording.amount_title(setup), lines),
-            f"The line shows a new forecast every {count(model.horizon, calendar.unit).removeprefix('1 ')}.",
+            f"The line shows a new forecast every {wording.horizon(model)}.",
         )
     ]
 

@@ -1,6 +1,7 @@
 """Words that the sections on forecasts share."""
 
-from dm_lib.core.words import number
+from dm_lib.core.words import count, number
+from dm_lib.discover.forecasts.forecaster import ForecastModel
 from dm_lib.discover.forecasts.settings import SeriesSetup, Technique
 
 TECHNIQUES: dict[Technique, tuple[str, str]] = {
@@ -20,6 +21,11 @@ def title(technique: Technique) -> str:
 def phrase(technique: Technique) -> str:
     """Its name within a sentence."""
     return {"average": "the average of three methods", "nowcast": "the nowcast"}.get(technique, technique)
+
+
+def horizon(model: ForecastModel) -> str:
+    """To follow “every” or “the next”: `14 days`, `month`."""
+    return count(model.horizon, model.layout.calendar.unit).removeprefix("1 ")
 
 
 def amount_title(setup: SeriesSetup) -> str:
