@@ -59,7 +59,7 @@ def test() -> bool:
         print(f"{' '.join(command)}: {'failed' if check.returncode else 'passed'}", flush=True)
         if check.returncode:
             sys.stdout.buffer.write(check.stdout)
-    return not any(each.returncode for each in (tests, *checks))
+    return not (tests.returncode or any(check.returncode for check in checks))
 
 
 def main(arguments: "list[str]") -> None:

@@ -23,6 +23,7 @@ class Incident(Struct, frozen=True, kw_only=True, tag="incident"):
     """A deployment's trouble, as it was when it began."""
 
     deployment: str
+    goal: str
     model: str
     model_label: str
     trouble: Trouble

@@ -12,6 +12,7 @@ from dm_lib.project.alerts import notify, outcome, send_test
 from dm_lib.project.project import Project
 from dm_lib.project.sections.alerts import log, overview, standings
 from dm_lib.report.alerts import KINDS, Standing
+from dm_lib.store.reviews import MonitoringPlan
 from dm_lib.ui import forms
 from dm_lib.ui.messages import md, refusals, saved
 from dm_lib.ui.sections import show
@@ -100,7 +101,7 @@ def _schedule(project: Project) -> None:
             "failed messages tried again, run this every hour from cron or Task Scheduler."
         )
         st.code(shlex.join(["dm", "monitor", "--project", where]), "bash", wrap_lines=True)
-        if not project.monitoring.plan:
+        if not project.review.plan(MonitoringPlan):
             st.caption("No batch counts as overdue until the monitoring plan is saved on the Plans tab.")
 
 

@@ -21,6 +21,7 @@ from dm_lib.report.text import as_text
 from dm_lib.store.catalog import Catalog
 from dm_lib.store.reviews import MonitoringPlan
 from tests.browser.driver import Server, User
+from tests.goals.generated import people, pursued
 from tests.monitor.receivers import TOKEN, mail_server, webhook
 from tests.support import customers, delivered, trained
 
@@ -108,6 +109,19 @@ def test_each_deployment_is_overdue_once_and_a_new_channel_hears_of_what_is_open
         assert heard(second) == heard(hook) == [("alert", "overdue")] * 2 + [("all-clear", "overdue")] * 2
         channels.add(project, "Third", Webhook(third.address))
         assert notify(project) == []
+
+
+def test_another_goal_has_incidents_too(tmp_path):
+    project = pursued(tmp_path / "p", "segments")
+    pursuit = project.goals.current
+    pursuit.release.deploy(pursuit.models.selected)
+    with webhook() as hook:
+        channels.add(project, "Chat", Webhook(hook.address))
+        for frame in (people(1).assign(Spend=lambda f: f.Spend * 100), people(2, rows=5), people(3)):
+            pursuit.batches.check(delivered(frame, tmp_path / "batch.csv"))
+            assert len(notify(project)) == (len(frame) > 5)
+    assert (hook.got[0]["goal"], hook.got[0]["columns"]) == ("segments", ["Spend"])
+    assert heard(hook) == [("alert", "fix the feed"), ("all-clear", "fix the feed")]
 
 
 def test_a_failure_is_shown_and_retried_in_order_and_holds_up_no_other_channel(project, hook):
