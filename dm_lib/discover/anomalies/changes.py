@@ -16,6 +16,7 @@ MEMORY = 0.9  # the most of a swing that can outlast a period and still be noise
 _LAGS = 2
 _SIMULATIONS = 999
 _AT_ONCE = 111
+_HOPELESS = 8  # a ratio that would hardly pass even if its place had been chosen beforehand
 _SHORTEST_PART = 40
 _SPIKE = 2  # times the swing that nine values in ten stay within
 
@@ -74,7 +75,10 @@ def _step(series: np.ndarray, rng: np.random.Generator) -> int | None:
         return None
     series = (series - series.mean()) / series.std()
     [observed], [place] = _best_steps(series[None])
-    (memory, shocks), beaten = _noise(series), 0
+    if observed < _HOPELESS:
+        return None
+    noise = np.concatenate([level - level.mean() for level in np.split(series, [place])])
+    (memory, shocks), beaten = _autoregression(noise), 0
     for _ in range(_SIMULATIONS // _AT_ONCE):
         simulated = lfilter([1], memory, rng.choice(shocks, (_AT_ONCE, len(series) + 50)))[:, 50:]
         beaten += int((_best_steps(simulated)[0] >= observed).sum())
@@ -83,13 +87,14 @@ def _step(series: np.ndarray, rng: np.random.Generator) -> int | None:
     return int(place)
 
 
-def _noise(series: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The polynomial and the residuals of an autoregression, as if the series had one level."""
+def _autoregression(series: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The polynomial and the residuals. It errs towards a long memory, which makes chance steps larger."""
     lagged = sliding_window_view(series, int(np.clip(len(series) // 25, 2, 6)) + 1)[:, ::-1]
     lagged = lagged - lagged.mean(axis=0)
     weights = np.linalg.lstsq(lagged[:, 1:], lagged[:, 0])[0]
     shocks = lagged[:, 0] - lagged[:, 1:] @ weights
-    weights[0] += (2 + 4 * max(weights.sum(), 0)) / len(series)  # least squares understates a short memory
+    # Least squares understates memory, and more so once the best step is out. The margin was set by simulation.
+    weights[0] += 3 / np.sqrt(len(series)) + 4 / len(series)
     roots = np.roots([1, *-weights])
     return np.poly(roots * MEMORY / np.maximum(abs(roots), MEMORY)).real, _held(shocks)
 

@@ -14,7 +14,7 @@ from dm_lib.profile.bins import MISSING
 
 TELLING = 0.3  # a lean that is worth a mention
 _IN_NAME, _IN_DESCRIPTION = 2, 4
-_NAME_LENGTH = 55
+_NAME_LENGTH = 45
 
 
 class Facet(Struct, frozen=True, kw_only=True):

@@ -13,7 +13,7 @@ from dm_lib.report.section import Answer, Block, Chart, Charts, Figure, Figures,
 
 STABILITY = "The share of the top rows that two models, each fitted on half of the rows, have in common."
 EXPECTED = "The share that the threshold should flag in rows that the model has not seen."
-PREPARATION = "Extreme numbers keep their size, but do not set the scale."
+PREPARATION = "Extreme numbers keep their size, but do not set the scale. A rare or new level is odd."
 STABLE = 0.5
 PAGE_ROWS = 25
 
@@ -31,7 +31,7 @@ def title(settings: Detecting) -> str:
 
 
 def treatment(category: Category) -> str:
-    return f"{count(len(category.keys), 'level')}; a row counts as odd if its level is rare or new"
+    return f"By the rarity of its level, among {len(category.keys):,}"
 
 
 def anomalies_section(found: Anomalies, threshold: float, settings: Detecting) -> Section:

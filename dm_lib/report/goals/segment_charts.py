@@ -1,6 +1,8 @@
 """The charts of segments. A segment has one colour in all of them."""
 
+import json
 from collections.abc import Sequence
+from textwrap import wrap
 
 import altair as alt
 
@@ -8,12 +10,14 @@ from dm_lib.discover.segments.evidence import Trial
 from dm_lib.discover.segments.portrait import Facet
 from dm_lib.discover.segments.segmentation import Map
 from dm_lib.report import palette
+from dm_lib.report.cells import printable
 from dm_lib.report.charts import ROW_HEIGHT, TALL, _lookup, _names, amounts_axis, marks, tips
 from dm_lib.report.curves import rule
 from dm_lib.report.section import Chart
 
 _SHAPES = ("circle", "triangle-up", "square")  # tell apart segments that share a colour
 _FULL_LEAN = 1.5
+_LETTERS = 115  # that fit across the profile
 
 
 def segment_map(found: Map, names: Sequence[str]) -> alt.Chart:
@@ -21,7 +25,7 @@ def segment_map(found: Map, names: Sequence[str]) -> alt.Chart:
     titles = [f"Mainly {' and '.join(leaders)}" for leaders in found.leaders] + [""]
     bare, places = alt.Axis(labels=False, ticks=False, grid=False), range(len(names))
     shapes = alt.Scale(domain=list(places), range=[_SHAPES[n // len(palette.SERIES)] for n in places])
-    return marks("point", "x y segment label", rows, TALL, filled=True, opacity=0.65, size=36).encode(
+    return marks("point", "x y segment label", rows, TALL, filled=True, opacity=0.8, size=36).encode(
         x=alt.X("x:Q", title=titles[0], axis=bare, scale=alt.Scale(nice=False, padding=10)),
         y=alt.Y("y:Q", title=titles[1], axis=bare, scale=alt.Scale(nice=False, padding=10)),
         color=_colour(names),
@@ -38,10 +42,17 @@ def profile(facets: Sequence[Facet], titles: Sequence[str], names: Sequence[str]
         for x, (lean, value) in enumerate(zip((0, *facet.leans), (facet.overall, *facet.values), strict=True))
     ]
     heads = [columns[0], *(f"{n}. {name}" for n, name in enumerate(names, 1))]
-    gaps, top = (
-        alt.Scale(paddingInner=0.05),
-        _names(heads, orient="top", labelAngle=0 if len(names) < 4 else -25),
+    lines = [wrap(printable(head), _LETTERS // len(heads), max_lines=3, placeholder="…") for head in heads]
+    top = alt.Axis(
+        labelExpr=f"{json.dumps(lines)}[datum.value]",
+        orient="top",
+        labelAngle=0,
+        ticks=False,
+        labelOverlap=False,
+        labelBaseline="top",
+        labelPadding=4 + 14 * max(map(len, lines)),
     )
+    gaps = alt.Scale(paddingInner=0.05)
 
     def layer(mark: str, **look: object) -> alt.Chart:
         return marks(
