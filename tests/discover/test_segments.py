@@ -54,6 +54,13 @@ def test_the_number_of_segments_is_found(db, tmp_path):
     assert answer(found).tone == "good"
 
 
+def test_segments_are_sized_and_ordered_by_all_rows_and_not_by_the_sample(db, tmp_path, monkeypatch):
+    monkeypatch.setattr("dm_lib.discover.space.SAMPLE_ROWS", 60)
+    sizes = [203, 202, 201, 200]
+    points = datasets.make_blobs(sizes, centers=[[0, 0], [0, 50], [50, 0], [50, 50]], random_state=0)[0]
+    assert mined(GOAL, db, tmp_path, named(points), segments=4).assessment.counts == sizes
+
+
 def test_independent_columns_are_said_to_have_no_groups(db, tmp_path):
     rng = np.random.default_rng(0)
     columns = named(rng.normal(size=(600, 2))) | {f"c{n}": rng.choice(["a", "b"], 600) for n in range(3)}

@@ -1,6 +1,6 @@
 """Finding segments, and the stored model that assigns rows to them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated
 
 import numpy as np
@@ -72,8 +72,7 @@ class Segmenter(Struct, frozen=True):
 
     def count(self, db: Db, rows: Relation) -> list[int]:
         """The rows in each segment."""
-        pieces = [np.bincount(segments, minlength=len(self.names)) for segments, _ in self.assign(db, rows)]
-        return [int(total) for total in np.sum(pieces, axis=0)]
+        return [*map(int, _tally((segments for segments, _ in self.assign(db, rows)), len(self.names)))]
 
 
 class Segment(Struct, frozen=True, kw_only=True):
@@ -129,15 +128,20 @@ def find_segments(
         progress(0.6, "Forming the segments")
         size = settings.segments or evidence.choose(trials).segments
         rule = divider(settings.method, points, _STARTS[settings.method])(size)
-    numbers, groups = _by_size(rule.assign(points))
+    progress(0.75, "Assigning every row")
+    pieces = (rule.assign(layout.points(cells)) for cells in layout.space.read(db, rows))
+    sizes, groups = _tally(pieces, size), rule.assign(points)
+    numbers = _by_size(sizes * np.isin(range(size), groups))
+    groups, counts = numbers[groups], np.bincount(numbers, sizes).astype(int).tolist()
     facets = [
         *portrait.facets(sample, groups, used=True),
         *(portrait.facets(aside, groups, used=False) if aside else ()),
     ]
-    names = portrait.names(facets, max(numbers) + 1)
-    model = Segmenter(layout, rule, numbers, Array.of(group_means(points, groups)), tuple(names))
-    progress(0.75, "Assigning every row")
-    return model, _assessed(layout, points, groups, model.count(db, rows), trials, facets)
+    names = portrait.names(facets, len(counts))
+    model = Segmenter(
+        layout, rule, tuple(numbers.tolist()), Array.of(group_means(points, groups)), tuple(names)
+    )
+    return model, _assessed(layout, points, groups, counts, trials, facets)
 
 
 def _assessed(
@@ -195,11 +199,13 @@ def _trials(settings: Segmenting, layout: Layout, points: np.ndarray, progress: 
     return trials
 
 
-def _by_size(groups: np.ndarray) -> tuple[tuple[int, ...], np.ndarray]:
-    """The segment of each group, and of each point. A group that took no point joins the largest."""
-    counts = np.bincount(groups, minlength=MOST_SEGMENTS)
-    numbers = np.argsort(np.argsort(-counts, kind="stable")) * (counts > 0)
-    return tuple(numbers.tolist()), numbers[groups]
+def _tally(pieces: Iterable[np.ndarray], groups: int) -> np.ndarray:
+    return sum((np.bincount(piece, minlength=groups) for piece in pieces), np.zeros(groups, int))
+
+
+def _by_size(sizes: np.ndarray) -> np.ndarray:
+    """The segment of each group. An empty one, as a mixture may have, joins the largest."""
+    return np.asarray(np.argsort(np.argsort(-sizes, kind="stable")) * (sizes > 0))
 
 
 def _map(layout: Layout, points: np.ndarray, groups: np.ndarray) -> Map:
