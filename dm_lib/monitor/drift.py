@@ -188,8 +188,9 @@ def _compare(reference: ColumnReference, counted: Counted, chance: float, source
         # Fewer new levels than expected is no drift: it happens whenever the same customers come back.
         before, after = _pooled(before), _pooled(after)
     psi = statistics.psi(before, after)
-    drifted = (
-        sum(counts) >= MIN_ROWS and psi >= MATERIAL_PSI and statistics.psi_chance(before, after) < chance
+    material = sum(counts) >= MIN_ROWS and psi >= MATERIAL_PSI
+    drifted = material and (
+        statistics.psi_chance(before, after) < chance or _shifted(reference, counts, chance)
     )
     column = ColumnDrift(
         name=reference.name,
@@ -205,6 +206,15 @@ def _compare(reference: ColumnReference, counted: Counted, chance: float, source
         respelled=unseen.rose and _respelled(reference, new_levels),
     )
     return structs.replace(column, change=_describe(reference, column, source))
+
+
+def _shifted(reference: ColumnReference, counts: tuple[int, ...], chance: float) -> bool:
+    """PSI ignores the order of a number's bins, and so is slow to see a small batch move one way."""
+    before, after = reference.counts[:UNSEEN], counts[:UNSEEN]
+    # Where most rows share one bin, the test would understate the chance.
+    return (
+        reference.numeric and max(shares(before)) <= 0.5 and statistics.shift_chance(before, after) < chance
+    )
 
 
 def _pooled(counts: tuple[int, ...]) -> tuple[int, ...]:

@@ -35,6 +35,16 @@ def _used(reference: Sequence[int], current: Sequence[int]) -> list[tuple[int, i
     return [(a, b) for a, b in zip(reference, current, strict=True) if a or b]
 
 
+def shift_chance(reference: Sequence[int], current: Sequence[int]) -> float:
+    """Mann and Whitney's two-sided test on counts in ordered bins."""
+    n, m, both = sum(reference), sum(current), np.add(reference, current, dtype=float)
+    if not (n and m):
+        return 1.0
+    ranks = both.cumsum() - both / 2 - (n + m) / 2  # about their mean
+    error = math.sqrt(n * m / (n + m) / (n + m - 1) * (both * ranks**2).sum())
+    return min(1.0, 2 * normal_chance(abs(float((ranks * current).sum())), error))
+
+
 def rise_chance(before: int, reference_rows: int, after: int, rows: int) -> float:
     """Fisher's exact test of a rate that rose from `before` of `reference_rows` to `after` of `rows`."""
     events, total = before + after, 0.0

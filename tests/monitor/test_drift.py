@@ -95,6 +95,15 @@ def test_a_material_psi_within_chance_is_not_drift(drift_of):
     assert not changed(drift)
 
 
+def test_a_small_batch_that_moved_one_way_has_drifted_but_not_one_that_is_just_as_uneven(drift_of):
+    def drifted(counts):
+        batch = np.repeat(np.arange(10) * 100 + 50, counts)
+        return drift_of({"x": np.arange(1_000)}, {"x": batch}).columns[0].drifted
+
+    assert drifted([2, 2, 3, 4, 4, 5, 6, 7, 8, 9])
+    assert not drifted([9, 2, 3, 7, 4, 5, 6, 4, 2, 8])
+
+
 def test_one_outlier_does_not_hide_drift(drift_of):
     before, after = RNG(0).normal(size=2_000), RNG(1).normal(1, size=2_000)
     plain, spoiled = (drift_of({"x": before}, {"x": x}).columns[0].psi for x in (after, [*after, 1e9]))

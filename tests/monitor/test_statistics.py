@@ -33,6 +33,14 @@ def test_the_chance_of_a_psi_is_close_to_pearsons():
     assert statistics.psi_chance(before, after) == pytest.approx(expected, rel=0.05)
 
 
+@given(st.lists(st.tuples(st.integers(1, 300), st.integers(1, 30)), min_size=2, max_size=10))
+def test_a_shift_is_mann_and_whitneys_test(bins):
+    before, after = zip(*bins, strict=True)
+    sides = (np.repeat(range(len(bins)), side) for side in (before, after))
+    expected = stats.mannwhitneyu(*sides, use_continuity=False, method="asymptotic").pvalue
+    assert statistics.shift_chance(before, after) == pytest.approx(expected, rel=1e-6)
+
+
 @pytest.mark.parametrize(
     "counts", [(10, 1_000, 6, 100), (0, 10**6, 2, 50), (800, 1_000, 100, 100), (3, 9, 4, 5)]
 )
