@@ -1,11 +1,14 @@
 """Replay two public files in order, once with no action and once following each verdict.
 
-Usage: python benchmarks/replay.py [elec] [bank]
+Usage: python benchmarks/replay.py [elec] [bank] [--windows]
+
+With --windows it retrains after every batch instead, on everything and on the last few batches alone.
 """
 
 import statistics
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -26,6 +29,18 @@ FILES = {
     "elec": ("elec.csv", ",", "class", [], 13_056, 2688),  # a batch is eight weeks
     "bank": ("bank-additional-full.csv", ";", "y", ["duration"], 13_688, 2500),
 }
+POLICIES = {
+    "with no action": lambda level: (),
+    "following the verdicts": lambda level: {
+        "recalibrate": (recalibrate, retrain),
+        "retrain": (retrain,),
+    }.get(level, ()),
+}
+WINDOWS = {
+    "retraining on everything": lambda level: (retrain,),
+    "retraining on the last three batches": lambda level: (partial(retrain, recent=3),),
+    "retraining on the last batch": lambda level: (partial(retrain, recent=1),),
+}
 
 
 def deployed(folder, first, target):
@@ -39,23 +54,23 @@ def deployed(folder, first, target):
     return project
 
 
-def act(project, level):
-    """Do what the verdict says and promote the result; retrain if recalibrating is refused."""
-    for renew in {"recalibrate": (recalibrate, retrain), "retrain": (retrain,)}.get(level, ()):
+def act(project, renewals):
+    """Promote the result of the first that is not refused."""
+    for renew in renewals:
         try:
             version = renew(project)
         except UserError as refusal:
-            print(f"      refused: {refusal}")
+            print(f"       refused: {refusal}")
         else:
             project.deployments.promote(project.deployments.line.number(version))
-            print(f"      promoted {project.deployments.scorer.label}")
+            print(f"       promoted {project.deployments.scorer.label}")
             return
 
 
-def replay(name, follow):
+def replay(name, title, responses):
     file, separator, target, unwanted, start, size = FILES[name]
     rows, aucs, misses = pd.read_csv(DATA / file, sep=separator).drop(columns=unwanted), [], []
-    print(f"\n{file}, {'following the verdicts' if follow else 'with no action'}")
+    print(f"\n{file}, {title}")
     print("batch  verdict        AUC promised  actual expected")
     with tempfile.TemporaryDirectory() as scratch:
         project, path = deployed(Path(scratch), rows[:start], target), Path(scratch, "batch.csv")
@@ -65,14 +80,15 @@ def replay(name, follow):
             found = batch.delivered
             aucs.append(found.auc)
             misses.append(abs(found.rate - found.expected_rate))
-            figures = f"{found.auc:.2f} {found.promised_auc:8.2f} {found.rate:7.1%} {found.expected_rate:8.1%}"
+            figures = (
+                f"{found.auc:.2f} {found.promised_auc:8.2f} {found.rate:7.1%} {found.expected_rate:8.1%}"
+            )
             print(f"{number:5}  {batch.verdict.level:13} {figures}  {batch.verdict.sentence}", flush=True)
-            if follow:
-                act(project, batch.verdict.level)
+            act(project, responses(batch.verdict.level))
     print(f"Mean AUC {statistics.mean(aucs):.3f}; mean miss of the rate {statistics.mean(misses):.1%}")
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or FILES:
-        for follow in (False, True):
-            replay(name, follow)
+    for name in [name for name in FILES if name in sys.argv] or FILES:
+        for title, responses in (WINDOWS if "--windows" in sys.argv else POLICIES).items():
+            replay(name, title, responses)

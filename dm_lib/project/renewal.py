@@ -16,6 +16,7 @@ from dm_lib.core.table import FOLD, OUTCOME, ROW
 from dm_lib.core.words import listing, number, percent
 from dm_lib.evaluate.measures import skill
 from dm_lib.evaluate.predictions import HOLDOUT, read_predictions
+from dm_lib.evaluate.ranking import USEFUL_AUC
 from dm_lib.learn.finish import Trained
 from dm_lib.learn.recalibration import corrected
 from dm_lib.learn.split import HELD_OUT, TRAINING, make_split, row_weight
@@ -83,7 +84,7 @@ def recalibrate(project: Project, recent: int | None = None, progress: Progress 
         )
         before = read_predictions(files.path(design.parent_file), design.task, "true")
         found = corrected(model, before.scores, outcome, weight, fold, scale=True)
-        if found.flat:
+        if found.flat or (len(design.task.classes) == 2 and before.ranking.auc < USEFUL_AUC):
             raise UserError(
                 "The champion no longer ranks recent rows, which no calibration can mend. Retrain it."
             )
