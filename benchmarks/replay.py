@@ -1,14 +1,11 @@
 """Replay two public files in order, once with no action and once following each verdict.
 
-Usage: python benchmarks/replay.py [elec] [bank] [--windows]
-
-With --windows it retrains after every batch instead, on everything and on the last few batches alone.
+Usage: python benchmarks/replay.py [elec] [bank]
 """
 
 import statistics
 import sys
 import tempfile
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -30,16 +27,8 @@ FILES = {
     "bank": ("bank-additional-full.csv", ";", "y", ["duration"], 13_688, 2500),
 }
 POLICIES = {
-    "with no action": lambda level: (),
-    "following the verdicts": lambda level: {
-        "recalibrate": (recalibrate, retrain),
-        "retrain": (retrain,),
-    }.get(level, ()),
-}
-WINDOWS = {
-    "retraining on everything": lambda level: (retrain,),
-    "retraining on the last three batches": lambda level: (partial(retrain, recent=3),),
-    "retraining on the last batch": lambda level: (partial(retrain, recent=1),),
+    "with no action": {},
+    "following the verdicts": {"recalibrate": (recalibrate, retrain), "retrain": (retrain,)},
 }
 
 
@@ -84,11 +73,11 @@ def replay(name, title, responses):
                 f"{found.auc:.2f} {found.promised_auc:8.2f} {found.rate:7.1%} {found.expected_rate:8.1%}"
             )
             print(f"{number:5}  {batch.verdict.level:13} {figures}  {batch.verdict.sentence}", flush=True)
-            act(project, responses(batch.verdict.level))
+            act(project, responses.get(batch.verdict.level, ()))
     print(f"Mean AUC {statistics.mean(aucs):.3f}; mean miss of the rate {statistics.mean(misses):.1%}")
 
 
 if __name__ == "__main__":
     for name in [name for name in FILES if name in sys.argv] or FILES:
-        for title, responses in (WINDOWS if "--windows" in sys.argv else POLICIES).items():
+        for title, responses in POLICIES.items():
             replay(name, title, responses)

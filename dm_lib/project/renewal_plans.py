@@ -23,7 +23,8 @@ from dm_lib.project.renewal_rows import LEAST, Part, Pool, Role, pooled
 from dm_lib.store.catalog import Entry
 from dm_lib.store.records import Batch
 
-MORE_OUTCOMES = "Load the outcomes of recent batches"
+_MORE_OUTCOMES = "Load the outcomes of recent batches"
+_OUTCOMES_OR_TABLE = f"{_MORE_OUTCOMES}, or give a newer table."
 _MOST_HELD_OUT = 0.2  # of all the rows
 _SELECTIVE = (
     "Outcomes are known only for rows that were picked, such as those contacted. A model of those alone would "
@@ -56,13 +57,17 @@ def fresh_batches(project: Project) -> list[Entry[Batch]]:
 
 
 def _with_outcomes(project: Project, champion: Candidate) -> list[Entry[Batch]]:
-    return [
-        entry
-        for entry in project.monitoring.batches
-        if entry.body.followed
-        and not (entry.body.followed.open_until or entry.body.verdict.broken)
-        and project.monitoring.scorer(entry.body).design.task == champion.design.task
-    ]
+    """An earlier version may have had another target, or other inputs."""
+    tasks = {each.name: each.design.task for each in project.modeling.candidates}
+    needed = set(map(fold, champion.result.inputs))
+
+    def serves(batch: Batch) -> bool:
+        if not (batch.inputs and batch.followed) or batch.followed.open_until or batch.verdict.broken:
+            return False
+        alike = tasks[project.monitoring.deployment(batch).model] == champion.design.task
+        return alike and needed <= {fold(column.name) for column in batch.inputs.columns}
+
+    return [entry for entry in project.monitoring.batches if serves(entry.body)]
 
 
 @dataclass(frozen=True)
@@ -85,7 +90,7 @@ class Planner:
             )
         whole = self._whole(pool, entries)
         rows = whole if recent else pool.latest(whole)
-        LEAST.insist(pool.task, pool.outcome[rows], "Recalibrating", f"{MORE_OUTCOMES} first.")
+        LEAST.insist(pool.task, pool.outcome[rows], "Recalibrating", f"{_MORE_OUTCOMES} first.")
         said = [
             f"Calibrated on {_told(pool, entries, rows)}. Its figures are cross-fitted, so no row is held out."
         ]
@@ -106,9 +111,7 @@ class Planner:
             return self._extension(pool, entries, unseen & pool.usable)
         whole = self._whole(pool, entries) & unseen
         latest = pool.latest(whole)
-        LEAST.insist(
-            pool.task, pool.outcome[latest], "Retraining", f"{MORE_OUTCOMES}, or give a newer table."
-        )
+        LEAST.insist(pool.task, pool.outcome[latest], "Retraining", _OUTCOMES_OR_TABLE)
         # Without the old table, batches that it holds are not copies of anything.
         kept = pool.usable & ((pool.part > 0) & (~pool.copied | ~unseen) if recent else ~pool.copied)
         in_order = self._in_order or all(e.body.period.startswith("number") for e in entries[-2:])
@@ -117,9 +120,8 @@ class Planner:
         known = LEAST.met(pool.task, pool.outcome[earlier]) and pool.part[earlier].max() in alarmed
         roles, how = self._roles(pool, kept, latest, in_order, earlier if known else None)
         learned = np.isin(roles, (Role.LEARNED, Role.JUDGED))
-        old = f"{count((learned & (pool.part == 0)).sum(), 'row')} of the old training table and " * (
-            not recent
-        )
+        rows = count((learned & (pool.part == 0)).sum(), "row")
+        old = "" if recent else f"{rows} of the old training table and "
         said = [
             f"Refitted on {old}{_told(pool, entries, learned & (pool.part > 0))}.",
             f"Held out {how}: {_told(pool, entries, roles == Role.HELD_OUT)}.",
@@ -136,19 +138,13 @@ class Planner:
         if intake.refusal:
             raise intake.refusal
         if not intake.rows.find(design.task.target):
-            built = f", or import newer source tables and retrain on “{design.name}”" * bool(
-                project.scoring.schema(self.champion).plan
-            )
+            steps = project.scoring.schema(self.champion).plan
+            built = f", or import newer source tables and retrain on “{design.name}”" if steps else ""
             raise UserError(f"“{delivery.name}” lacks “{design.task.target}”. Add the outcomes{built}.")
         pool = self._pool([Part(delivery.name, intake.rows)])
         kept = pool.usable & (pool.part == 1)
         latest = kept & ~pool.copied
-        LEAST.insist(
-            pool.task,
-            pool.outcome[latest],
-            "Retraining",
-            "Give a table with more rows that the champion never had.",
-        )
+        LEAST.insist(pool.task, pool.outcome[latest], "Retraining", "Give a table with newer rows.")
         last = pool.end_of(kept, pool.order(kept, self._in_order), 2 * _MOST_HELD_OUT)
         if last is not None and LEAST.met(pool.task, pool.outcome[latest & last]):
             latest &= last
@@ -158,8 +154,10 @@ class Planner:
             f"Refitted on {count(learned, 'row')} of “{delivery.name}”.",
             f"Held out {how}: {(roles == Role.HELD_OUT).sum():,} rows that the champion never had.",
             *self._judged_and_left_out(pool, roles),
-            *intake.remarks,
         ]
+        # Import's own remarks quote values, and reviewers read these sentences.
+        if unread := [name for name, values in intake.unreadable.items() if values]:
+            said.append(f"Some values of {listing(unread)} could not be read, and count as missing.")
         return Plan(pool, roles, source, self._superseded(_with_outcomes(project, self.champion)), said)
 
     def _roles(
@@ -194,11 +192,9 @@ class Planner:
         return roles, how
 
     def _extension(self, pool: Pool, entries: Sequence[Entry[Batch]], new: np.ndarray) -> Plan:
-        """The champion's own rows keep their parts, and the new ones are only learned from."""
+        """The old rows keep their parts. New ones are only learned from, unless their key is held out."""
         design, latest = self.champion.design, pool.latest(new)
-        LEAST.insist(
-            pool.task, pool.outcome[latest], "Retraining", f"{MORE_OUTCOMES}, or give a newer table."
-        )
+        LEAST.insist(pool.task, pool.outcome[latest], "Retraining", _OUTCOMES_OR_TABLE)
         spared = pool.end_of(latest, pool.order(latest, self._in_order), 0.5)
         spared = pool.drawn(latest, 0.5) if spared is None else spared
         split = parquet(self.project.files.path(design.split_file))
@@ -211,10 +207,11 @@ class Planner:
             [Role.HELD_OUT, Role.JUDGED, Role.LEARNED],
             Role.UNUSED,
         )
+        roles[(roles == Role.LEARNED) & np.isin(pool.draw, pool.draw[roles == Role.HELD_OUT])] = Role.WAITING
         if not self.champion.renewal:  # rows that waited for the holdout's outcome window must still wait
             roles[: len(folds)][np.isnan(folds) & pool.usable[: len(folds)]] = Role.WAITING
         said = [
-            f"Refitted on the old training table and {_told(pool, entries, new & ~spared)}.",
+            f"Refitted on the old training table and {_told(pool, entries, new & (roles == Role.LEARNED))}.",
             _SELECTIVE,
             "So the cut-off and the promise still come from the old rows, and the new ones teach it only about "
             f"rows like those picked. Kept back, to compare it with the champion: {_told(pool, entries, spared)}.",
@@ -261,14 +258,13 @@ class Planner:
         found = [(entry, rows) for entry in entries if (rows := monitoring.labelled(self.db, entry.body))]
         if not found:
             waiting = any(batch.followed and batch.followed.open_until for batch in history)
-            remedy = "Wait for the response window to close" if waiting else MORE_OUTCOMES
+            remedy = "Wait for the response window to close" if waiting else _MORE_OUTCOMES
             raise UserError(
                 f"No batch has final outcomes that the champion has not learned from. {remedy}, "
                 "or retrain on a newer table."
             )
-        return self._pool([Part(entry.body.name, rows) for entry, rows in found]), [
-            entry for entry, _ in found
-        ]
+        pool = self._pool([Part(entry.body.name, rows) for entry, rows in found])
+        return pool, [entry for entry, _ in found]
 
     def _pool(self, parts: Sequence[Part]) -> Pool:
         project, design = self.project, self.champion.design

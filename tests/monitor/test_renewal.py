@@ -150,7 +150,7 @@ def test_amounts_get_a_new_level_and_scale_and_wait_for_their_outcome_window(tmp
     assert (rows.day[rows["__fold"] < 0].min() - rows.day[rows["__fold"] >= 0].max()).days == 10
 
 
-def test_outcomes_of_the_contacted_alone_do_not_set_the_cut_off_or_the_promise(project, tmp_path):
+def test_outcomes_of_the_contacted_alone_do_not_set_the_cut_off_or_the_promise(project, db, tmp_path):
     champion, frame = project.deployments.scorer, month(1)
     scores = scores_of(project, frame, tmp_path)
     check(project, frame.assign(bought=frame.bought.where(scores > np.median(scores))), "m1")
@@ -159,7 +159,9 @@ def test_outcomes_of_the_contacted_alone_do_not_set_the_cut_off_or_the_promise(p
             refused()
     retrain(project)
     model = project.modeling.selected
-    assert model.result.rows == champion.result.rows + 375
+    rows = rows_of(project, db)
+    assert 250 < model.result.rows - champion.result.rows < 375
+    assert not set(rows.id[rows["__fold"] < 0]) & set(rows.id[rows["__fold"] >= 0])
     assert model.design.counts.holdout == champion.design.counts.holdout
     assert sorted(project.modeling.predictions(model).outcome) == sorted(
         project.modeling.predictions(champion).outcome
@@ -205,7 +207,7 @@ def test_a_refusal_or_a_cancellation_records_nothing(project, tmp_path):
 
     refused("Load the outcomes", retrain)
     refused("lacks “bought”", retrain, delivered(month(1).drop(columns="bought"), tmp_path / "a.csv"))
-    refused("never had", retrain, Delivery(None, table="people"))
+    refused("There are 0", retrain, Delivery(None, table="people"))
     check(project, month(1, rows=60), "few")
     refused("at least 100 new outcomes.* There are 60", recalibrate)
     check(project, month(2).assign(spend=lambda f: -f.spend, visits=lambda f: -f.visits), "reversed")
