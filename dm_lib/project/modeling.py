@@ -83,6 +83,7 @@ class Modeling:
         for result in (entry.body for entry in self._catalog.all(Result)):
             (number, run), label = runs[result.run], (result.run, result.learner.label)
             design, recipe = designs[run.body.design], get(Recipe, run.body.recipe).body
+            recipe = design.refitted(recipe) if isinstance(design, Renewal) else recipe
             found.append(Candidate(number, run, result, design, recipe, label in labels))
             labels.add(label)
         return found
@@ -250,7 +251,7 @@ class Modeling:
             self._catalog.get(Recipe, run.recipe),
         )
         recorder = Recorder(self._catalog, self._files, self._data, design, recipe, measure, False, None)
-        recorder.run(self.lesson(design.body, recipe.body), Order([learner], self.references), progress)
+        recorder.run(self.lesson(design.body, candidate.recipe), Order([learner], self.references), progress)
 
     @property
     def references(self) -> list[AnyLearner]:

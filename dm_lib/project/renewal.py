@@ -1,6 +1,8 @@
 """Retraining or recalibrating the champion. Either gives a challenger, recorded whole or not at all."""
 
 import time
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace as changed
 from datetime import UTC, datetime
 from pathlib import Path
@@ -22,6 +24,9 @@ from dm_lib.learn.recalibration import corrected
 from dm_lib.learn.split import HELD_OUT, TRAINING, make_split, row_weight
 from dm_lib.learn.train import Order, train
 from dm_lib.model.model import Model
+from dm_lib.prepare.step import Step
+from dm_lib.prepare.steps.exclude import Exclude
+from dm_lib.prepare.suggest import suggest
 from dm_lib.project.intake import Delivery
 from dm_lib.project.lines import Version
 from dm_lib.project.modeling import Candidate
@@ -55,12 +60,11 @@ def retrain(
             planner.from_table(delivery, part(progress, 0, 0.1)) if delivery else planner.from_batches(recent)
         )
         design = _design(project, db, plan, "retrained", folder, part(progress, 0.1, 0.2))
-        design = replace(design, account=f"{design.account} {_revived(project, champion, design)}".strip())
+        design = _admitting(project, champion, design)
         trained, modeling = list[Trained](), project.modeling
         order = Order([champion.result.learner.reopened()], modeling.references)
-        notes = train(
-            db, modeling.lesson(design, champion.recipe), order, trained.append, part(progress, 0.2, 0.8)
-        )
+        lesson = modeling.lesson(design, design.refitted(champion.recipe))
+        notes = train(db, lesson, order, trained.append, part(progress, 0.2, 0.8))
         trained.sort(key=lambda each: each.learner.group == "References")
         progress(0.8, "Scoring the holdout")
         inputs = keep_inputs(db, project.files, champion.recipe, trained[0])
@@ -165,6 +169,7 @@ def _design(project: Project, db: Db, plan: Plan, how: How, folder: Path, progre
         judged=(learned, learned + judged),
         levelled=plan.levelled,
         batches=plan.batches,
+        admitted=champion.renewal.admitted if champion.renewal else (),
         account=" ".join(plan.sentences),
     )
     newest = f"{ROW} >= {learned} AND {TRAINING}"
@@ -173,20 +178,27 @@ def _design(project: Project, db: Db, plan: Plan, how: How, folder: Path, progre
     return project.data.studied(db, replace(design, parent_file=parent_file), progress, newest)
 
 
-def _revived(project: Project, champion: Candidate, design: Renewal) -> str:
-    """The same recipe still leaves out a column that has only since begun to vary."""
-    then, now = (
-        {
-            column.name: column.distinct + bool(column.missing)
-            for column in project.data.training_profile(each).columns
-        }
-        for each in (project.modeling.original(champion).design, design)
-    )
-    names = [name for name in now if then.get(name) == 1 < now[name] and name not in champion.result.inputs]
-    return (
-        f"The recipe leaves out {listing(names)}, which never varied at first. "
-        "To use what varies now, import a table with the newer rows and train on that."
-    ) * bool(names)
+def _admitting(project: Project, champion: Candidate, design: Renewal) -> Renewal:
+    """A column that was left out for never varying comes back once it varies, unless it leaks."""
+    first = project.modeling.original(champion).design
+    then, now = (project.data.training_profile(each).columns for each in (first, design))
+    constant = _excluded(suggest([c for c in then if c.distinct + bool(c.missing) < 2], (), ()))
+    unsuited = _excluded(suggest(now, project.data.study(design).leaks, ()))
+    own = _excluded(champion.recipe.steps)
+    # The same reason shows that it was the suggestion, and not the analyst, that left it out.
+    suited = (column.name for column in now if column.name not in unsuited)
+    names = [name for name in suited if name in constant and own.get(name) == constant[name]]
+    said = f" Left out at first for never varying, and now needed: {listing(names)}." * bool(names)
+    return replace(design, admitted=(*design.admitted, *names), account=design.account + said)
+
+
+def _excluded(steps: Sequence[Step]) -> dict[str, set[str]]:
+    """The reasons for which each column is left out."""
+    reasons = defaultdict[str, set[str]](set)
+    for step in steps:
+        for name in step.columns if isinstance(step, Exclude) and step.enabled else ():
+            reasons[name].add(step.reason)
+    return reasons
 
 
 def _refuse_repeat(project: Project, how: How, batches: tuple[int, ...], rows: int, account: str) -> None:

@@ -1,6 +1,9 @@
 """The record of renewing a live model. Like those in `records`, it is the stored format."""
 
-from dm_lib.store.records import Design, How
+from msgspec.structs import replace
+
+from dm_lib.prepare.editing import without_excluding
+from dm_lib.store.records import Design, How, Recipe
 
 
 class Renewal(Design, frozen=True, kw_only=True, tag="renewal"):
@@ -21,6 +24,8 @@ class Renewal(Design, frozen=True, kw_only=True, tag="renewal"):
     """Whether those rows are the latest, and so set the level of a refitted model's scores too."""
     batches: tuple[int, ...]
     """The first records of the batches that `table` holds or supersedes."""
+    admitted: tuple[str, ...] = ()
+    """Columns that the recipe leaves out only for never varying, and that have since begun to."""
     account: str
     """Which rows were used for what, in sentences."""
 
@@ -28,3 +33,8 @@ class Renewal(Design, frozen=True, kw_only=True, tag="renewal"):
     def cases(self) -> int:
         """The parent's, so that the two models' totals can be compared."""
         return self.parent_cases
+
+    def refitted(self, recipe: Recipe) -> Recipe:
+        if not self.admitted:
+            return recipe
+        return replace(recipe, steps=tuple(without_excluding(recipe.steps, self.admitted)))

@@ -179,16 +179,16 @@ def test_the_newer_table_is_used_and_only_its_new_rows_are_held_out(project, db,
 
 
 def test_boosting_may_grow_again_and_batches_that_were_passed_over_stay_so(tmp_path):
-    noise = month(0).assign(bought=month(9).bought, app=0)
+    noise = month(0).assign(bought=month(9).bought, app=0, shop=0)
     project = trained(tmp_path / "weak", noise, "boosting")
     first = project.deployments.deploy(project.modeling.selected).body.model
     for seed in (1, 2):
-        check(project, month(seed, rows=800).assign(app=np.arange(800) % 2), f"m{seed}")
+        check(project, month(seed, rows=800).assign(app=np.arange(800) % 2, shop=0), f"m{seed}")
     retrain(project, recent=1)
     model = project.modeling.selected
     assert model.design.table.rows == 800
     assert model.result.learner.trees > project.modeling.candidate(first).result.learner.trees
-    assert "leaves out “app”" in model.renewal.account
+    assert set(model.result.inputs) == {"spend", "visits", "app"}
     project.deployments.promote(2)
     with pytest.raises(UserError, match="has not learned from"):
         retrain(project)
