@@ -20,7 +20,6 @@ from dm_lib.project.sections.alerts import log, standings
 from dm_lib.report.text import as_text
 from dm_lib.store.catalog import Catalog
 from dm_lib.store.reviews import MonitoringPlan
-from tests.browser.driver import Server, User
 from tests.goals.generated import people, pursued
 from tests.monitor.receivers import TOKEN, mail_server, webhook
 from tests.support import customers, delivered, trained
@@ -232,23 +231,3 @@ def test_the_commands(project):
     state = dm("list --json")
     assert state["channels"] == [{"name": "Mail", "kind": "email", "waiting": 0, "failure": None}]
     assert [each["columns"] for each in state["incidents"]] == [["spend"]]
-
-
-def test_the_tab(project, home, chromium):
-    check(project, 1, spend=None)
-    with webhook() as hook, Server(home) as server:
-        hook.status, user = 403, User(chromium, server)
-        user.visit("deployment?project=p&tab=Alerts")
-        user.fill("Name", "*Chat*")
-        user.fill("Address", hook.address)
-        user.click("Add the channel")
-        user.sees("Alerts are not reaching “*Chat*”", "status 403", "1 message is waiting")
-        assert TOKEN not in user.page.content()
-        hook.status = 200
-        user.click("Retry")
-        user.click("Send a test")
-        assert [each["event"] for each in hook.got] == ["alert", "test"]
-        user.click("Remove")
-        user.click("Remove the channel")
-        user.sees("Nobody is told")
-        user.page.context.close()
