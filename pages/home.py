@@ -1,14 +1,10 @@
 """Home: where the project stands, and what to do next."""
 
-from dataclasses import replace
-
 import streamlit as st
 
-from dm_lib.monitor.verdict import Verdict
 from dm_lib.project.goals import sections as goal_sections
 from dm_lib.project.health import health
-from dm_lib.project.phases.privacy import private_columns, unquoted_verdict
-from dm_lib.project.project import Project, aggregating
+from dm_lib.project.project import Project
 from dm_lib.project.sections import monitoring
 from dm_lib.project.sections.evaluation import doubts, recommendation
 from dm_lib.project.status import Standing, State, next_step, standings
@@ -95,8 +91,9 @@ def _prediction(project: Project) -> None:
             else:
                 show(Section("", doubts(project, selected)))
     if project.deployments.live and (found := health(project)).verdict:
-        verdict = found.verdict if project.actor.may_edit else _unquoted(project, found.verdict)
-        show_block(monitoring.standing(replace(found, verdict=verdict)))
+        show_block(
+            monitoring.standing(found) if project.actor.may_edit else monitoring.unquoted_standing(project)
+        )
 
 
 def _advice(project: Project, upcoming: Standing | None) -> None:
@@ -110,8 +107,3 @@ def _advice(project: Project, upcoming: Standing | None) -> None:
         page, text = upcoming.phase, upcoming.summary
     st.markdown(f"**Next step.** {md(text)}")
     navigation.button(page)
-
-
-@aggregating
-def _unquoted(project: Project, verdict: Verdict) -> Verdict:
-    return unquoted_verdict(verdict, private_columns(project, project.deployments.scorer.design.name))

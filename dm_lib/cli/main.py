@@ -54,6 +54,7 @@ for command in (
     *(registry.deploy, registry.registry, deployment.score),
     *(
         monitor.monitor,
+        monitor.list_batches,
         outcomes.outcomes,
         *drift.COMMANDS,
         *evidently.COMMANDS,

@@ -22,7 +22,7 @@ from dm_lib.cli.terminal import (
     say,
     show_progress,
 )
-from dm_lib.core.errors import UserError
+from dm_lib.core.errors import UserError, explain
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -83,7 +83,7 @@ def monitor(
         batches = (
             _take_folder(opened, line, folder, delivery, check)
             if folder
-            else check(resolved(opened, delivery))
+            else _take_one(opened, line, resolved(opened, delivery), check)
         )
     for sentence in announce(opened, show_progress):
         say(sentence)
@@ -158,6 +158,22 @@ def _checker(
     return deployments.require_live().body.name, for_model
 
 
+def _take_one(opened: "Project", line: str, delivery: "Delivery", check: "Check") -> list[dict[str, Any]]:
+    """Where alerts are set up, nobody may be there to read a refusal."""
+    from dm_lib.project.alerts import notify
+    from dm_lib.project.channels import channels
+    from dm_lib.project.inbox import note_refusal
+
+    try:
+        return check(delivery)
+    except (UserError, FileNotFoundError) as refusal:
+        if channels(opened):
+            note_refusal(opened, line, delivery.name, explain(refusal) or "")
+            for sentence in notify(opened):
+                say(sentence)
+        raise
+
+
 def _take_folder(
     opened: "Project", line: str, folder: Path, delivery: "Delivery", check: "Check"
 ) -> list[dict[str, Any]]:
@@ -191,7 +207,14 @@ def described(project: "Project", batch: "Batch") -> dict[str, Any]:
         "batch": batch.name,
         "rows": batch.rows,
         "columns": [
-            {"name": c.name, "psi": c.psi, "drifted": c.changed, "change": c.change} for c in drift.columns
+            {
+                "name": c.name,
+                "psi": c.psi,
+                "drifted": c.changed,
+                "change": c.change,
+                "test": to_builtins(c.tested),
+            }
+            for c in drift.columns
         ],
         "delivered": to_builtins(batch.delivered),
         "estimated": batch.estimate,
@@ -205,8 +228,8 @@ def described(project: "Project", batch: "Batch") -> dict[str, Any]:
 def _tell_one(batch: dict[str, Any], standing: "Health", as_json: bool) -> None:
     from dm_lib.project.sections.monitoring import standing as told
 
-    if standing.needs_action and standing.batch != batch["batch"]:
-        say(told(standing).text)
+    if standing.needs_action and standing.verdict and standing.verdict.sentence != batch["reason"]:
+        say(f"The model still needs action. {told(standing).text}")
     emit(
         as_json,
         batch | {"health": [_health(standing)]},
@@ -238,3 +261,30 @@ def _health(found: "Health") -> dict[str, Any]:
         "overdue": found.overdue,
         "needs_action": found.needs_action,
     }
+
+
+@click.command("batches")
+@project_option
+@deployment_option
+@click.option(
+    "--discard", metavar="BATCH", help="Take out one that was loaded by mistake, by name or number."
+)
+@json_option
+def list_batches(project: str, deployment: str | None, discard: str | None, as_json: bool) -> None:
+    """List the batches that have been checked, with their verdicts."""
+    from dm_lib.project.monitor_work import announce
+    from dm_lib.project.project import Project
+
+    opened = Project.open(project, deployment=deployment)
+    opened.deployments.require_live()
+    monitoring = opened.monitoring
+    if discard:
+        monitoring.discard(monitoring.named(discard))
+        for sentence in announce(opened, show_progress):
+            say(sentence)
+    found = [
+        described(opened, monitoring.batch(id).body) | {"batch": label}
+        for id, label in monitoring.labels.items()
+    ]
+    lines = (f"{n}. {each['batch']}: {each['verdict']}" for n, each in enumerate(found, 1))
+    emit(as_json, {"batches": found}, "\n".join(lines) or "There are no batches.")

@@ -86,6 +86,7 @@ def outcomes(
     from dm_lib.project.late_outcomes import Timing, load_outcomes
     from dm_lib.project.monitor_work import announce
     from dm_lib.project.project import Project
+    from dm_lib.project.sections.monitoring import standing
 
     opened, timing = Project.open(project, deployment=deployment), Timing(batch, window, start, final)
     judged = [
@@ -97,7 +98,9 @@ def outcomes(
         *announce(opened, show_progress),
     ):
         say(sentence)
-    verdict = health(opened).verdict
+    verdict = (found := health(opened)).verdict
+    if verdict and verdict.needs_action and verdict not in [each.verdict for each in judged]:
+        say(f"The model still needs action. {standing(found).text}")
     document = {"verdict": verdict and verdict.level, "batches": [described(opened, each) for each in judged]}
     emit(
         as_json,

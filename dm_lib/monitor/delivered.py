@@ -110,6 +110,8 @@ class Delivered(Struct, frozen=True):
     open_until: date | None = None
     campaign: str | None = None
     """One whose contacts are left out, since it changed their outcomes."""
+    treatment: str = ""
+    """What was done about a change that acting on the list has made to the outcomes."""
     level_counts: bool = True
     shortfall: float | None = None
     """How far the monitoring plan lets lift or MAE trail the promise."""

@@ -6,10 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import Struct
 
-from dm_lib.evaluate.measures import MEASURES, leading, skill
+from dm_lib.evaluate.measures import MEASURES, Code, leading, skill
 from dm_lib.evaluate.summary import Estimate, estimate
 from dm_lib.monitor.delivered import Gauge
 from dm_lib.monitor.performance import Worked
+
+_OF_CLASSES: tuple[Code, ...] = "lift", "log_loss"
+_OF_AMOUNTS: tuple[Code, ...] = ("mae",)
 
 
 class Contest(Struct, frozen=True):
@@ -48,7 +51,7 @@ def compare(champion: Worked, challenger: Worked) -> Comparison:
     known, contests = [side.measured for side in sides], []
     if skill(known[0]):
         task = champion.rows.task
-        for code in (leading(task), "lift" if task.classes else "mae"):
+        for code in dict.fromkeys([leading(task), *(_OF_CLASSES if task.classes else _OF_AMOUNTS)]):
             contests.append(Contest.of(code, *(estimate(each, MEASURES[code].of) for each in known)))
         # Outcomes that were gathered by the champion's list say too little about another's.
         if not champion.coverage and champion.profit and challenger.profit:

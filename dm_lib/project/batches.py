@@ -1,5 +1,6 @@
 """The batches of a deployment, as they stand. Each change to one is a new record that revises the first."""
 
+from collections import Counter
 from datetime import date
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 from dm_lib.core.errors import UserError, unknown
 from dm_lib.core.output import write_rows
 from dm_lib.core.table import ROW, Relation, Table, fold
+from dm_lib.core.words import listing
 from dm_lib.model.scored import ranked_column
 from dm_lib.monitor.drift import Drift
 from dm_lib.monitor.reference import Reference
@@ -42,9 +44,9 @@ class Batches:
 
     @property
     def batches(self) -> list[Entry[Batch]]:
-        """Each once, as last revised: by date if all have one, and otherwise in the order in which they came."""
-        found = list({origin(entry): entry for entry in self.records}.values())
-        return sorted(found, key=lambda e: e.body.days or ()) if all(e.body.days for e in found) else found
+        """Each once, as last revised: by date, and within a day in the order in which they came."""
+        revised = {origin(entry): entry for entry in self.records}.values()
+        return sorted((entry for entry in revised if entry.body.cause != "discard"), key=self._day)
 
     @property
     def history(self) -> list[Batch]:
@@ -53,15 +55,40 @@ class Batches:
     @property
     def last_loaded(self) -> Entry[Batch] | None:
         """The batch whose rows were loaded last, for the first time or again."""
-        records = {entry.id: entry for entry in self.records}
-        loads = {id: entry for id, entry in records.items() if entry.body.cause == "load"}
-        loads |= {r.id: records[r.body.batch] for r in self._catalog.all(Repeat) if r.body.batch in records}
-        return self.current(loads[max(loads)]) if loads else None
+        return next(reversed(self._by_load), None)
 
     @property
     def latest(self) -> Batch | None:
-        """The batch that was loaded last, if the model that checked it is still live."""
-        return entry.body if (entry := self.last_loaded) and self.by_live_model(entry.body) else None
+        """The live model's batch of the latest date; or of several, the one that was loaded last."""
+        own = [entry for entry in reversed(self._by_load) if self.by_live_model(entry.body)]
+        return max(own, key=self._day).body if own else None
+
+    @property
+    def labels(self) -> dict[int, str]:
+        """By record, each batch's name; with its date if others share the name, and its number if that too."""
+        batches = self.batches
+        names = Counter(entry.body.name for entry in batches)
+        dated = [e.body.name + f", {self.days(e)[0]}" * (names[e.body.name] > 1) for e in batches]
+        shared = Counter(dated)
+        return {
+            e.id: name + f" ({n})" * (shared[name] > 1)
+            for n, (e, name) in enumerate(zip(batches, dated, strict=True), 1)
+        }
+
+    @property
+    def _by_load(self) -> list[Entry[Batch]]:
+        records = {entry.id: entry for entry in self.records}
+        loads = {id: entry for id, entry in records.items() if entry.body.cause == "load"}
+        loads |= {r.id: records[r.body.batch] for r in self._catalog.all(Repeat) if r.body.batch in records}
+        last = {origin(loads[id]): id for id in sorted(loads)}
+        return sorted(self.batches, key=lambda entry: last[origin(entry)])
+
+    def _day(self, entry: Entry[Batch]) -> date:
+        """A date that is mistyped into the future must not stay the latest."""
+        return min(self.days(entry)[1], self._came(entry))
+
+    def _came(self, entry: Entry[Batch]) -> date:
+        return self.batch(origin(entry)).at.astimezone().date()
 
     def repeated(self, entry: Entry[Batch]) -> bool:
         """Whether the last load brought nothing but this batch's rows again."""
@@ -103,18 +130,22 @@ class Batches:
         return [version for version in self._deployments.line.challengers if version.id not in done]
 
     def named(self, name: str) -> Entry[Batch]:
-        """The latest batch of this name, or the one of this number."""
-        batches = self.batches
-        if found := next((each for each in reversed(batches) if fold(each.body.name) == fold(name)), None):
-            return found
-        if name.isdecimal() and 1 <= int(name) <= len(batches):
-            return batches[int(name) - 1]
-        raise unknown("batch", name, (each.body.name for each in reversed(batches)))
+        """The batch of this label or number."""
+        labels = self.labels
+        for n, (id, label) in enumerate(labels.items(), 1):
+            if fold(name) == fold(label) or (name == str(n) and name not in labels.values()):
+                return self.batch(id)
+        if several := [label for id, label in labels.items() if fold(self.batch(id).body.name) == fold(name)]:
+            raise UserError(f"Several batches are called “{name}”. Name {listing(several[::-1], 'or', 4)}.")
+        raise unknown("batch", name, reversed(labels.values()))
+
+    def discard(self, entry: Entry[Batch]) -> None:
+        """Take a batch that was loaded by mistake out of every figure. The history keeps it."""
+        self.revise({entry.id: entry.body}, "discard")
 
     def days(self, entry: Entry[Batch]) -> tuple[date, date]:
         """Its first and its last day; or if those are not known, the day on which it first came."""
-        came = self.batch(origin(entry)).at.astimezone().date()
-        return entry.body.days or (came, came)
+        return entry.body.days or (self._came(entry), self._came(entry))
 
     def version(self, batch: Batch) -> Version:
         return self._catalog.get(Deployment, batch.deployment)

@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import dataclass
+from dataclasses import replace as changed
 from datetime import date
 from functools import cached_property
 from hashlib import sha256
@@ -16,10 +17,8 @@ from dm_lib.core.db import Db
 from dm_lib.core.errors import UserError
 from dm_lib.core.progress import Progress, part, silent
 from dm_lib.core.table import ROW, Relation, Table, fold
-from dm_lib.core.words import listing
 from dm_lib.evaluate.policy import Policy
 from dm_lib.model.scored import SCORE, as_relation, ineligible_remark, ranked_column
-from dm_lib.model.task import Task
 from dm_lib.monitor.drift import MIN_ROWS
 from dm_lib.monitor.reference import SCORE_COLUMN
 from dm_lib.monitor.verdict import Verdict
@@ -28,11 +27,12 @@ from dm_lib.prepare.population import eligible
 from dm_lib.project.batches import PRIORITY, origin
 from dm_lib.project.cutting import Piece
 from dm_lib.project.examining import Examiner
-from dm_lib.project.following import Follower
+from dm_lib.project.following import Follower, has_outcomes
 from dm_lib.project.intake import Delivery, Intake
 from dm_lib.project.judging import Judge, numbers
 from dm_lib.project.lines import Version
 from dm_lib.project.modeling import Candidate
+from dm_lib.project.oddities import oddities
 from dm_lib.project.sameness import Likeness
 from dm_lib.project.scoring import Scoring
 from dm_lib.project.shadowing import Shadowing
@@ -81,14 +81,24 @@ class Checking:
         self, piece: Piece, delivery: Delivery | None = None, progress: Progress = silent
     ) -> Entry[Batch]:
         """The piece as a new batch, or as a revision of the one that it repeats, continues or corrects."""
-        batches, task, economics = (
+        batches, design, economics = (
             self.judge.batches,
-            self.candidate.design.task,
+            self.candidate.design,
             self.version.body.policy.economics,
         )
-        likeness = Likeness([task.target, (economics.realised_column if economics else None) or task.target])
+        later = [design.task.target, *filter(None, [economics.realised_column if economics else None])]
+        likeness = Likeness(later, design.key)
         digest, identity = likeness.digests(self.db, piece.intake.rows)
         earlier = likeness.on_record(self.db, batches, piece, digest, identity)
+        if (
+            earlier
+            and batches.scorer(earlier.body) != self.candidate
+            and _was_acted_on(earlier.body, self._brings_outcomes(piece))
+        ):
+            # Outcomes belong to the model whose list was used. Without any, the rows are being scored anew.
+            if self._brings_outcomes(piece):
+                return changed(self, version=batches.version(earlier.body)).record(piece, delivery, progress)
+            earlier = None
         if earlier and earlier.body.digest == digest and self._holds(earlier.body, piece):
             return earlier
 
@@ -99,17 +109,25 @@ class Checking:
         progress(0.5, "Measuring drift")
         batch = self.examined(batch)
         if batch.scored:
-            followed = self.follower.with_rows(batch, earlier, likeness)
-            unchecked = [] if followed else _unchecked_remark(task, batches.rows(batch))
-            batch = self.shadowed(
-                replace(batch, followed=followed, remarks=(*batch.remarks, *unchecked)), delivery
+            training, before = (
+                self.judge.files.table(design.sample),
+                [e.body for e in batches.batches if e != earlier],
             )
+            odd = oddities(
+                self.db, batch, batches.rows(batch), design, training, self.version.body.policy, before
+            )
+            followed = self.follower.with_rows(batch, earlier, likeness)
+            batch = self.shadowed(replace(batch, followed=followed, remarks=(*batch.remarks, *odd)), delivery)
         progress(0.85, "Reaching a verdict")
         if earlier:
             return self.settle(earlier, batch, "load")
         batch = self.judge.settle(self.db, batch)
         with self.judge.catalog.transaction() as records:
-            twins = [e for e in batches.batches if (e.body.digest, e.body.days) == (digest, days)]
+            twins = [
+                e
+                for e in batches.batches
+                if (e.body.digest, e.body.days, e.body.deployment) == (digest, days, self.version.id)
+            ]
             records += [] if twins else [batch]
         return (twins or batches.records)[-1]
 
@@ -155,6 +173,9 @@ class Checking:
         )
         return replace(batch, shadows=(*batch.shadows, *made))
 
+    def _brings_outcomes(self, piece: Piece) -> bool:
+        return has_outcomes(self.db, piece.intake.rows, self.candidate.design.task)
+
     @cached_property
     def _terms(self) -> str:
         plan, criteria = self.judge.batches.plan, self.judge.business.brief.all_criteria
@@ -181,7 +202,7 @@ class Checking:
             written = _written(db, found.beside(db, intake.spelled), policy, priority, self.folder)
             scored = self.judge.files.keep_table("batches", written)
             caveat = self.scoring.shortfall(db, self.candidate, found) or ""
-            remarks = ineligible_remark(found.ranked) + _valueless_remark(policy, intake.rows)
+            remarks = ineligible_remark(found.ranked)
         inputs = self._keep(intake.rows)
         return Batch(
             deployment=self.version.id,
@@ -210,25 +231,17 @@ class Checking:
         return self.judge.files.keep_table("batches", rows)
 
 
+def _was_acted_on(batch: Batch, outcomes_now: bool) -> bool:
+    """Whether its outcomes came after its scores, and so may follow from them."""
+    return batch.followed.late if batch.followed else outcomes_now
+
+
 def _written(db: Db, scored: Relation, policy: Policy, priority: np.ndarray, folder: Path) -> Table:
     """With each row's priority, if that is not just its score."""
     query = scored.query
     if policy.value_column:
         query = f"SELECT r.*, p.score AS {PRIORITY} FROM ({query}) r POSITIONAL JOIN {as_relation(db, priority).sql} p"
     return Table.write(db, query, folder / "scored.parquet", scored.columns)
-
-
-def _valueless_remark(policy: Policy, rows: Relation) -> list[str]:
-    if not policy.value_column or rows.find(policy.value_column):
-        return []
-    return [f"The batch lacks “{policy.value_column}”, so every row was ranked as if of average value."]
-
-
-def _unchecked_remark(task: Task, rows: Relation) -> list[str]:
-    wanted = listing(task.classes[::-1], last="or") or "a number"
-    return [f"No row has {wanted} in “{task.target}”, so no outcome was checked."] * bool(
-        rows.find(task.target)
-    )
 
 
 def _beside(inputs: Relation, scores: Relation | None) -> Relation:

@@ -11,7 +11,9 @@ from dm_lib.campaign.keys import plain_key
 from dm_lib.campaign.selection import Group
 from dm_lib.core.db import Db
 from dm_lib.core.table import ROW, Column, Table
+from dm_lib.model.task import Task
 from dm_lib.project.batches import Batches
+from dm_lib.project.oddities import strays
 from dm_lib.project.sameness import Likeness
 from dm_lib.store.batches import Followed
 from dm_lib.store.campaigns import Campaign, Withdrawal
@@ -46,14 +48,13 @@ class Follower:
         followed = self.layered(batch, days, layers)
         if before and before.events:
             return replace(before, table=followed.table, campaign=followed.campaign)
-        return replace(followed, window=window, open_until=self.open_until(batch))
+        late = before.late if before else bool(earlier and not earlier.body.verdict.broken)
+        return replace(followed, window=window, open_until=self.open_until(batch), late=late)
 
     def own(self, batch: Batch) -> list[str]:
         """The layer of the batch's own target column, if that has any outcome."""
         rows, task = self.batches.rows(batch), self.batches.scorer(batch).design.task
-        if not (
-            rows.find(task.target) and self.db.value(f"SELECT count({task.outcome(rows)}) FROM {rows.sql}")
-        ):
+        if not has_outcomes(self.db, rows, task):
             return []
         return [f"(SELECT {task.outcome(rows)} AS outcome, NULL::DOUBLE AS amount FROM {rows.sql})"]
 
@@ -101,6 +102,14 @@ class Follower:
                 if self.db.value(f"SELECT bool_or({contacted}) FROM {rows.sql}"):
                     return made.name, contacted
         return None, "false"
+
+
+def has_outcomes(db: Db, rows: Table, task: Task) -> bool:
+    """One class beside values that cannot be read is no outcome at all, since those may be the other class."""
+    if not rows.find(task.target):
+        return False
+    low, high = db.row(f"SELECT min({task.outcome(rows)}), max({task.outcome(rows)}) FROM {rows.sql}")
+    return low is not None and (low < high or not strays(db, rows, task))
 
 
 def window_end(days: tuple[date, date], window: int) -> date:

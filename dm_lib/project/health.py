@@ -5,11 +5,12 @@ from datetime import UTC, datetime
 
 from dm_lib.core.words import count
 from dm_lib.monitor.drift import worst_first
+from dm_lib.monitor.promise import read
 from dm_lib.monitor.verdict import Verdict
 from dm_lib.project.goals import watching
 from dm_lib.project.project import Project
 from dm_lib.store.batches import Taken
-from dm_lib.store.records import Batch
+from dm_lib.store.records import Batch, Repeat
 
 
 @dataclass(frozen=True)
@@ -55,23 +56,32 @@ def health(project: Project, now: datetime | None = None) -> Health:
         return Health(name, model, overdue=overdue)
     drift = project.monitoring.drift(batch)
     columns = (*drift.absent, *(column.name for column in worst_first(drift.columns) if column.changed))
-    return Health(name, model, batch.name, batch.verdict, batch.rows, columns, overdue)
+    label = next(
+        label for id, label in project.monitoring.labels.items() if project.monitoring.batch(id).body is batch
+    )
+    return Health(name, model, label, batch.verdict, batch.rows, columns, overdue)
 
 
 def speaker(project: Project) -> Batch | None:
-    """The batch loaded last, unless a more telling one came before it.
+    """The latest batch, unless a more telling one came before it.
 
     A batch too small to judge says nothing. And outcomes come late, so a fault that the latest of them have
     shown stands until later ones clear it, however usual the inputs have looked since.
     """
     monitoring = project.monitoring
-    if not (latest := monitoring.latest) or latest.verdict.broken or latest.has_outcomes:
+    if not (latest := monitoring.latest) or latest.verdict.broken:
         return latest
     own = [batch for batch in reversed(monitoring.history) if monitoring.by_live_model(batch)]
-    measured = next((batch for batch in own if batch.has_outcomes and not batch.verdict.broken), None)
-    if measured and measured.verdict.by_outcomes:
+    if (measured := next(filter(_decides, own), None)) and measured.verdict.by_outcomes:
         return measured
     return next((batch for batch in [latest, *own] if not monitoring.drift(batch).too_small), latest)
+
+
+def _decides(batch: Batch) -> bool:
+    """Whether its outcomes fault the model or clear it."""
+    if batch.verdict.broken or not (batch.delivered and batch.delivered.counts):
+        return False
+    return batch.verdict.by_outcomes or read(batch.delivered).skill != "unclear"
 
 
 def _overdue(project: Project, now: datetime) -> int:
@@ -86,11 +96,10 @@ def _overdue(project: Project, now: datetime) -> int:
 
 
 def _refused(project: Project) -> Taken | None:
-    """The last file of a watched folder, if it was refused and no batch has been loaded since."""
-    name, loads = (
-        project.deployments.line.name,
-        (e.id for e in project.monitoring.records if e.body.cause == "load"),
-    )
+    """The last file that came unattended, if it was refused and no batch has been loaded since."""
+    name, records = project.deployments.line.name, project.monitoring.records
+    loads = [entry.id for entry in records if entry.body.cause == "load"]
+    loads += [e.id for e in project.catalog.all(Repeat) if any(e.body.batch == own.id for own in records)]
     taken = next(
         (entry for entry in reversed(project.catalog.all(Taken)) if entry.body.deployment == name), None
     )

@@ -140,6 +140,7 @@ def _checked(project: Project, entry: Entry[records.Batch]) -> str:
         "outcomes": f"loaded outcomes for {batch}",
         "recheck": f"checked {batch} again",
         "shadow": f"scored {batch} in shadow",
+        "discard": f"discarded {batch}",
     }
     return f"{did[entry.body.cause]}, with the verdict “{entry.body.verdict.level}”"
 

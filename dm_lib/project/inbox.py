@@ -18,6 +18,13 @@ def new_files(project: Project, deployment: str, folder: Path) -> list[Path]:
     taken = {
         (e.body.file, e.body.stamp) for e in project.catalog.all(Taken) if e.body.deployment == deployment
     }
+    last = next(
+        (e.body for e in reversed(project.catalog.all(Taken)) if e.body.deployment == deployment), None
+    )
+    if last and last.refusal and last.stamp and not (folder / last.file).exists():
+        project.catalog.add(
+            Taken(deployment=deployment, file=last.file, stamp="")
+        )  # its removal ends the trouble
     stamps = {path: _stamp(path) for path in folder.iterdir() if _is_batch(path)}
     new = [path for path, stamp in stamps.items() if (path.name, stamp) not in taken]
     if new:
@@ -37,6 +44,11 @@ def taking(project: Project, deployment: str, path: Path) -> Iterator[None]:
         project.catalog.add(Taken(deployment=deployment, file=path.name, stamp=stamp, refusal=str(refusal)))
         raise
     project.catalog.add(Taken(deployment=deployment, file=path.name, stamp=stamp))
+
+
+def note_refusal(project: Project, deployment: str, name: str, refusal: str) -> None:
+    """Make a delivery that was refused a broken feed, as a folder's file would be."""
+    project.catalog.add(Taken(deployment=deployment, file=name, stamp="", refusal=refusal))
 
 
 def _is_batch(path: Path) -> bool:

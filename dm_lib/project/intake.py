@@ -220,8 +220,9 @@ def _legibility(
             before, trained_on = readings.get(name, (ColumnReading(name, column.type), 1))
             unreadable[name] = max(0, column.misfits - round(before.misfits / trained_on * report.rows))
             remarks.append(misfit_remark(column))
+            order = ", or set the date order" * (column.type in ("date", "timestamp"))
             if unreadable[name] > MOST_UNREADABLE * report.rows:
-                refusal = refusal or UserError(f"{remarks.pop()} Correct the file.")
+                refusal = refusal or UserError(f"{remarks.pop()} Correct the file{order}.")
     return unreadable, remarks, refusal
 
 

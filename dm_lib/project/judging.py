@@ -8,6 +8,7 @@ from msgspec import structs
 from dm_lib.core import sql
 from dm_lib.core.db import Db
 from dm_lib.core.table import OUTCOME, ROW, Column, Relation, Table, fold
+from dm_lib.core.words import count
 from dm_lib.evaluate.policy import Policy
 from dm_lib.evaluate.predictions import (
     HOLDOUT,
@@ -22,6 +23,7 @@ from dm_lib.model.scored import ranked_column, score_columns
 from dm_lib.model.task import Task
 from dm_lib.monitor.performance import Pledge, Worked, foresee, measure_outcomes
 from dm_lib.monitor.shadow import compare
+from dm_lib.monitor.treatment import without_treatment
 from dm_lib.monitor.verdict import Verdict, judge
 from dm_lib.project.batches import Batches
 from dm_lib.project.business import Business
@@ -31,6 +33,9 @@ from dm_lib.store.batches import Shadow
 from dm_lib.store.catalog import Catalog
 from dm_lib.store.records import Batch, Deployment, Opening
 from dm_lib.store.snapshots import Snapshots
+
+_TELLING = 0.98  # of the rows must differ, or like rows may just be like people
+_MUCH = 0.1
 
 
 @dataclass(frozen=True)
@@ -45,10 +50,22 @@ class Judge:
         """The batch with all that follows from its stored files."""
         if batch.scored and (rows := self.predictions(db, batch)):
             pledge = self._pledge(self.batches.version(batch))
-            worked = Worked(rows, pledge.policy)
+            whole = Worked(rows, pledge.policy)
+            seen = self._trained_on(db, batch, self.batches.scorer(batch))[rows.position] & whole.known
+            worked, treated = (
+                Worked(replace(rows, outcome=np.where(seen, np.nan, rows.outcome)), pledge.policy),
+                "",
+            )
+            if batch.followed and batch.followed.late and not batch.followed.campaign:
+                worked, treated = without_treatment(worked)
+            notes = [
+                f"The model trained on {count(seen.sum(), 'row')} here, whose outcomes do not count."
+            ] * bool(seen.any())
             delivered = measure_outcomes(worked, pledge)
             if delivered and batch.followed:
-                delivered = structs.replace(delivered, open_until=batch.followed.open_until)
+                delivered = structs.replace(
+                    delivered, open_until=batch.followed.open_until, treatment=treated
+                )
                 if batch.followed.campaign:
                     delivered = delivered.untreated(
                         batch.followed.campaign, _predicts_response(pledge.policy)
@@ -56,7 +73,8 @@ class Judge:
             batch = structs.replace(
                 batch,
                 delivered=delivered,
-                estimate=foresee(worked, pledge),
+                remarks=tuple(dict.fromkeys([*batch.remarks, *notes])),
+                estimate=foresee(whole, pledge),
                 promised_profit=pledge.profit(worked.population),
                 shadows=tuple(self._compared(db, batch, worked, each) for each in batch.shadows),
             )
@@ -71,29 +89,33 @@ class Judge:
         if batch.followed:
             query = f"SELECT if(contacted, NULL, {OUTCOME}) AS o, amount FROM {self.outcomes(batch)}"
             outcome, amount = db.arrays(query)
-            outcome = np.where(self._trained_on(db, batch, candidate), np.nan, outcome)
         weight = numbers(db, rows, candidate.design.settings.weight, 1.0)
         found = Predictions.of(task, outcome, scores, as_cases(np.nan_to_num(weight)))
         if economics and task.classes:
             found = replace(found, value=self._values(db, batch, amount))
         return found.rows(~np.isnan(task.ranked(scores)) & (weight > 0))
 
-    def outcomes(self, batch: Batch) -> str:
-        """Text that can follow FROM: each row's OUTCOME by the rule for absent keys, `amount` and `contacted`."""
+    def outcomes(self, batch: Batch, by_list: bool = False) -> str:
+        """Text that can follow FROM: each row's OUTCOME by the rule for absent keys, `amount` and `contacted`.
+
+        That is by a campaign; or `by_list`, by the policy.
+        """
         assert batch.followed
         table = self.files.table(batch.followed.table).numbered.sql
         outcome = "outcome" if batch.followed.absent == "unknown" else "coalesce(outcome, 0)"
+        listed = f"({ROW} IN (SELECT {ROW} FROM {self.batches.contacts(batch).sql}))"
         if batch.followed.absent == "no if contacted":
             # Where only the yeses of the others are known, counting them would give a rate of 100%.
-            listed = f"{ROW} IN (SELECT {ROW} FROM {self.batches.contacts(batch).sql})"
-            outcome = f"CASE WHEN {listed} THEN {outcome} END"
-        return f"(SELECT {outcome}::DOUBLE AS {OUTCOME}, amount, contacted FROM {table} ORDER BY {ROW})"
+            approves = self.batches.deployment(batch).policy.approves
+            outcome = f"CASE WHEN {listed} <> {approves} THEN {outcome} END"
+        cells = f"{outcome}::DOUBLE AS {OUTCOME}, amount, {listed if by_list else 'contacted'} AS contacted"
+        return f"(SELECT {cells} FROM {table} ORDER BY {ROW})"
 
     def labelled(self, db: Db, batch: Batch) -> Relation | None:
         """The rows that a model could learn from, with the target filled in; None if there are none.
 
-        They are eligible, from a sound feed, and have an outcome whose window has closed. Under a campaign with
-        a control group they are those that the scores are about: for a response the contacted, else the rest.
+        They are eligible, from a sound feed, and have an outcome whose window has closed. Where acting has changed
+        the outcomes, they are those that the scores are about: for a response the contacted, else the rest.
         """
         followed, deployment = batch.followed, self.batches.deployment(batch)
         if not (batch.inputs and batch.scored and followed) or followed.open_until or batch.verdict.broken:
@@ -108,17 +130,18 @@ class Judge:
             own = rows.find(realised)
             given = f"TRY_CAST({cells.pop(own)} AS DOUBLE)" if own else "NULL"
             cells[Column(realised, "number")] = f"coalesce(o.amount, {given})"
-        wanted = bool(followed.campaign) and _predicts_response(deployment.policy)
+        treated = bool(batch.delivered and batch.delivered.treatment)
+        wanted = (treated or bool(followed.campaign)) and _predicts_response(deployment.policy)
         scores = f"(SELECT {ranked_column(task).sql} AS score FROM {self.batches.scored(batch).sql})"
         found = f"""(SELECT {", ".join(f"{cell} AS {sql.name(c.name)}" for c, cell in cells.items())}
-            FROM {rows.sql} r POSITIONAL JOIN {self.outcomes(batch)} o POSITIONAL JOIN {scores} s
+            FROM {rows.sql} r POSITIONAL JOIN {self.outcomes(batch, treated)} o POSITIONAL JOIN {scores} s
             WHERE o.{OUTCOME} NOTNULL AND s.score NOTNULL AND o.contacted = {wanted})"""
         return Relation(found, tuple(cells)) if db.rows(f"FROM {found} LIMIT 1") else None
 
     def _verdict(self, batch: Batch) -> Verdict:
         drift = self.batches.drift(batch)
         verdict = judge(drift, batch.delivered, batch.unreadable)
-        if not batch.caveat or (verdict.broken and not batch.scored):
+        if not batch.caveat or (verdict.broken and not batch.scored and (drift.absent or batch.unreadable)):
             return verdict
         if not (batch.scored and drift.rows):
             return Verdict("fix the feed", batch.caveat)
@@ -185,20 +208,29 @@ class Judge:
         return structs.replace(shadow, comparison=compare(*sides))
 
     def _trained_on(self, db: Db, batch: Batch, candidate: Candidate) -> np.ndarray:
-        """Whether each row is among the model's training rows. None is, of a batch that came after the model."""
-        if not batch.first or candidate.run.id < batch.first:
-            return np.zeros(batch.rows, bool)
+        """Whether each row is among the model's training rows, by its key and inputs."""
         design, rows = candidate.design, self.batches.rows(batch)
+        names = [name for name in (design.key, *candidate.result.inputs) if name and rows.find(name)]
+
+        def hashed(side: Relation) -> str:
+            return f"hash({', '.join(f'{side.column(name).plain_sql}::VARCHAR' for name in names) or 'NULL'})"
+
+        if not batch.first or candidate.run.id < batch.first:
+            # A batch that came after the model is looked into only if it has much of a sample of telling rows.
+            sample = self.files.table(design.sample)
+            ours = f"h IN (SELECT {hashed(rows)} FROM {rows.sql})"
+            query = f"""SELECT count(DISTINCT h), count(DISTINCT h) FILTER ({ours})
+                        FROM (SELECT {hashed(sample)} AS h FROM {sample.sql})"""
+            distinct, found = db.row(query) if batch.followed else (0, 0)
+            if distinct < _TELLING * sample.rows or found < _MUCH * sample.rows * min(
+                1, rows.rows / design.counts.training
+            ):
+                return np.zeros(batch.rows, bool)
         training = with_split(self.files.table(design.table), self.files.path(design.split_file)).where(
             TRAINING
         )
-        names = [name for name in (design.key, *candidate.result.inputs) if name and rows.find(name)]
-        ours, theirs = (
-            f"hash({', '.join(f'{side.column(name).plain_sql}::VARCHAR' for name in names) or 'NULL'})"
-            for side in (rows, training)
-        )
-        query = f"SELECT {ours} IN (SELECT {theirs} FROM {training.sql}) FROM {rows.sql} ORDER BY {ROW}"
-        return db.arrays(query)[0]
+        theirs = f"SELECT {hashed(training)} FROM {training.sql}"
+        return db.arrays(f"SELECT {hashed(rows)} IN ({theirs}) FROM {rows.sql} ORDER BY {ROW}")[0]
 
 
 def numbers(db: Db, rows: Table, name: str | None, otherwise: float) -> np.ndarray:

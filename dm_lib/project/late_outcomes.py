@@ -26,6 +26,7 @@ from dm_lib.store.catalog import Entry
 from dm_lib.store.records import Batch
 
 USUAL_WINDOW = 30
+_ANOTHERS = 0.95  # of the keys
 
 
 class Timing(Settings, frozen=True):
@@ -47,6 +48,7 @@ class _Target:
     """A batch that the outcomes may belong to. `key` is SQL over its rows."""
 
     entry: Entry[Batch]
+    label: str
     key: str
     days: tuple[date, date]
     window: int
@@ -96,9 +98,11 @@ def load_outcomes(
         db.run(f"CREATE TEMP TABLE loaded AS FROM ({loaded}) WHERE outcome NOTNULL")
         nobody = timing.batch and given.headed and not report.rows and reading.absent != "unknown"
         chosen, remarks = (targets, []) if nobody else _chosen(db, targets, delivery.name, reading, timing)
+        if timing.batch and not nobody:
+            _refuse_other_batch(db, project, follower, targets[0], key, delivery.name)
         revisions = {}
         for n, target in enumerate(chosen):
-            progress(0.4 + 0.6 * n / len(chosen), f"Measuring {target.entry.body.name}")
+            progress(0.4 + 0.6 * n / len(chosen), f"Measuring {target.label}")
             revisions[target.entry.id] = monitoring.judge.settle(
                 db, _joined(follower, target, reading, timing, remarks)
             )
@@ -114,7 +118,7 @@ def _targets(project: Project, follower: Follower, timing: Timing, key: str, tas
         if timing.batch
         else [e for e in monitoring.batches if not e.body.verdict.broken]
     )
-    targets = []
+    targets, labels = [], monitoring.labels
     for entry in entries:
         batch, before = entry.body, entry.body.followed
         if (
@@ -124,8 +128,10 @@ def _targets(project: Project, follower: Follower, timing: Timing, key: str, tas
         ):
             days = (timing.start, timing.start) if timing.start else monitoring.days(entry)
             window = timing.window or (before and before.window) or follower.window(batch) or USUAL_WINDOW
-            targets.append(_Target(entry, own, days, window))
+            targets.append(_Target(entry, labels[entry.id], own, days, window))
     if not targets:
+        if not entries and monitoring.batches:
+            raise UserError("Every batch has a broken feed. Load the corrected one first, or name the batch.")
         which = f"“{entries[0].body.name}” is not a batch that" if timing.batch else "No batch"
         raise UserError(
             f"{which} was scored for “{task.target}” and has the column “{key}”. Load one that has."
@@ -149,7 +155,7 @@ def _chosen(
     if not chosen:
         last = targets[-1]
         raise UserError(
-            f"No date in “{name}” lies in a batch’s response window; that of “{last.entry.body.name}” is "
+            f"No date in “{name}” lies in a batch’s response window; that of “{last.label}” is "
             f"{last.days[0]} to {last.end}. Name the batch and the day it was acted on, or lengthen the window."
         )
     remarks = [f"{count(strays, 'row')} had a key that is in no batch."] * bool(strays)
@@ -169,7 +175,7 @@ def _chosen(
             if not t.entry.body.followed and first > t.days[0] + timedelta(t.window / 4)
         ]
         chosen = [target for target in chosen if target not in late]
-        names = listing(target.entry.body.name for target in late)
+        names = listing(target.label for target in late)
         remarks += [
             f"The rows begin on {first}, too late for {names}. Name a batch to load them anyway."
         ] * bool(late)
@@ -181,11 +187,30 @@ def _refuse_ambiguous(db: Db, targets: list[_Target], name: str, dated: bool) ->
     undated = f"SELECT key FROM loaded WHERE day ISNULL {'AND outcome > 0' * dated}"
     shared = f"SELECT list(DISTINCT batch) AS ids FROM people WHERE key IN ({undated}) GROUP BY key"
     if ids := {id for (id,) in db.rows(f"SELECT DISTINCT unnest(ids) FROM ({shared}) WHERE len(ids) > 1")}:
-        names = listing((t.entry.body.name for t in reversed(targets) if t.entry.id in ids), most=4)
+        names = listing((t.label for t in reversed(targets) if t.entry.id in ids), most=4)
         raise UserError(
             f"Some keys of “{name}” are in several batches ({names}). Name the batch that these outcomes belong to, "
             "or a column with each one’s date."
         )
+
+
+def _refuse_other_batch(
+    db: Db, project: Project, follower: Follower, target: _Target, key: str, name: str
+) -> None:
+    """Outcomes of which most are not the named batch's may be another month's."""
+    keys, own = db.row(
+        "SELECT count(DISTINCT key), count(DISTINCT key) FILTER (key IN (SELECT key FROM people)) FROM loaded"
+    )
+    for id, label in reversed(project.monitoring.labels.items()) if 2 * own < keys else ():
+        batch = project.monitoring.batch(id).body
+        if (batch.inputs or batch.scored) and (cell := follower.key(batch, key)):
+            theirs = f"SELECT {cell} FROM {project.monitoring.rows(batch).sql}"
+            found = db.value(f"SELECT count(DISTINCT key) FROM loaded WHERE key IN ({theirs})")
+            if found >= _ANOTHERS * keys and not db.value("SELECT count(day) FROM loaded"):
+                raise UserError(
+                    f"Of the {count(keys, 'key')} in “{name}”, {own:,} are in “{target.label}” and {found:,} in "
+                    f"“{label}”. Name that batch, or load outcomes of this one alone."
+                )
 
 
 def _joined(
@@ -215,6 +240,7 @@ def _joined(
     followed = replace(
         follower.layered(batch, target.days, layers),
         absent=reading.absent,
+        late=True,
         events=files.keep_table("batches", kept),
         window=target.window,
         open_until=None if closed else target.end,

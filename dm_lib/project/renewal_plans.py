@@ -44,7 +44,8 @@ class Plan:
 
 def is_selective(batch: Batch) -> bool:
     """Whether its rows with outcomes were picked by their scores, and so cannot stand for all."""
-    return bool((batch.followed and batch.followed.campaign) or (batch.delivered and batch.delivered.scope))
+    got = batch.delivered
+    return bool((batch.followed and batch.followed.campaign) or (got and (got.scope or got.treatment)))
 
 
 def fresh_batches(project: Project) -> list[Entry[Batch]]:

@@ -3,15 +3,18 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from dm_lib.campaign.keys import plain_key
 from dm_lib.core import sql
 from dm_lib.core.db import Db
-from dm_lib.core.table import ROW, Table, fold
+from dm_lib.core.table import ROW, Column, Table, fold
 from dm_lib.project.batches import Batches
 from dm_lib.project.cutting import Piece
 from dm_lib.store.catalog import Entry
 from dm_lib.store.records import Batch
 
 _GROWN = 0.9  # of a period's earlier rows that must still be there
+_RESAVED = 0.99  # likewise, for a file that was saved again
+_CORRECTABLE = 12  # of the latest batches
 
 
 @dataclass(frozen=True)
@@ -19,12 +22,25 @@ class Likeness:
     """Rows are alike if they are equal in all but the `later` columns, which come with the outcomes."""
 
     later: Collection[str]
+    key: str | None
 
-    def row(self, rows: Table) -> str:
-        """SQL for a row's hash, whatever the order of the columns."""
-        later = set(map(fold, self.later))
-        cells = (sql.name(name) for name in sorted(rows.names, key=fold) if fold(name) not in later)
-        return f"hash({', '.join(cells) or 'NULL'})"
+    def row(self, rows: Table, loosely: bool = False) -> str:
+        """SQL for a row's hash, whatever the order of the columns; or `loosely`, however a spreadsheet saved it."""
+
+        def cell(column: Column) -> str:
+            if loosely and column == rows.find(self.key or ""):
+                return plain_key(column.sql)
+            return (
+                f"printf('%.5g', {column.sql}::DOUBLE)"
+                if loosely and column.numeric
+                else sql.name(column.name)
+            )
+
+        later, columns = (
+            set(map(fold, self.later)),
+            sorted(rows.columns, key=lambda column: fold(column.name)),
+        )
+        return f"hash({', '.join(cell(c) for c in columns if fold(c.name) not in later) or 'NULL'})"
 
     def digests(self, db: Db, rows: Table) -> tuple[str, str]:
         """One that is equal for the very same table, and one for like rows in any order.
@@ -39,8 +55,10 @@ class Likeness:
         """Text that can follow FROM: each row's place, `now`, and that of the like earlier row, `before`."""
 
         def numbered(table: Table, place: str) -> str:
-            return f"""(SELECT {ROW} AS {place}, {self.row(table)} AS hashed,
-                        row_number() OVER (PARTITION BY {self.row(table)} ORDER BY {ROW}) AS nth FROM {table.sql})"""
+            hashed = f"(SELECT {ROW} AS {place}, {self.row(table, loosely=True)} AS hashed FROM {table.sql})"
+            return (
+                f"(SELECT *, row_number() OVER (PARTITION BY hashed ORDER BY {place}) AS nth FROM {hashed})"
+            )
 
         return f"(FROM {numbered(rows, 'now')} LEFT JOIN {numbered(earlier, 'before')} USING (hashed, nth))"
 
@@ -55,27 +73,28 @@ class Likeness:
         def repeats(batch: Batch) -> bool:
             return timely(batch) and (digest == batch.digest or identity == batch.identity)
 
-        def continues(batch: Batch) -> bool:
-            if not piece.period or batch.period != piece.period:
-                return False
+        def keeps(batch: Batch, share: float) -> bool:
             kept = db.value(f"SELECT count(before) FROM {self.pairs(rows, batches.rows(batch))}")
-            return bool(kept >= _GROWN * batch.rows)
+            return bool(kept >= share * batch.rows)
+
+        def continues(batch: Batch) -> bool:
+            return bool(piece.period) and batch.period == piece.period and keeps(batch, _GROWN)
 
         def corrects(batch: Batch) -> bool:
-            if not (batch.verdict.broken and batch.inputs and timely(batch) and batch.rows == rows.rows):
+            if not (batch.inputs and timely(batch) and batch.rows == rows.rows):
                 return False
-            key = batches.scorer(batch).design.key or ""
-            ours, theirs = (_keys(db, table, key) for table in (rows, batches.rows(batch)))
-            return ours == theirs if ours and theirs else batch.name == piece.name
+            ours, theirs = self._keys(db, rows), self._keys(db, batches.rows(batch))
+            same = ours == theirs if ours and theirs else batch.name == piece.name
+            if batch.verdict.broken or (piece.days and batch.days):
+                return same
+            return (same or not ours) and keeps(batch, _RESAVED)
 
         rows, latest_first = piece.intake.rows, batches.batches[::-1]
-        found = (
-            entry for test in (repeats, continues, corrects) for entry in latest_first if test(entry.body)
-        )
-        return next(found, None)
+        corrected = (entry for entry in latest_first[:_CORRECTABLE] if corrects(entry.body))
+        found = (entry for test in (repeats, continues) for entry in latest_first if test(entry.body))
+        return next(found, None) or (None if piece.period else next(corrected, None))
 
-
-def _keys(db: Db, rows: Table, key: str) -> int | None:
-    """Equal for the same keys in any order."""
-    column = rows.find(key)
-    return db.value(f"SELECT sum(hash({column.sql})) FROM {rows.sql}") if column else None
+    def _keys(self, db: Db, rows: Table) -> int | None:
+        """Equal for the same keys in any order."""
+        key = rows.find(self.key or "")
+        return db.value(f"SELECT sum(hash({plain_key(key.sql)})) FROM {rows.sql}") if key else None

@@ -152,6 +152,7 @@ def extent(got: Delivered) -> str:
         and not got.campaign,
         f"“{got.campaign}” changed the outcomes of those it contacted, so the model is measured on the others, "
         "against the promise for such rows. The Campaigns tab has its profit.": got.campaign,
+        got.treatment: got.treatment,
         f"The response window is open until {got.open_until}, so they are incomplete.": got.open_until,
         f"Fewer than {MIN_ROWS} decide nothing.": got.rows < MIN_ROWS,
     }

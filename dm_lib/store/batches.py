@@ -33,6 +33,8 @@ class Followed(Struct, frozen=True, kw_only=True):
     absent: Absent = "unknown"
     events: StoredTable | None = None
     """Those that came by key, for the next load to be laid over."""
+    late: bool = False
+    """Whether they came after the scores, so that acting on those may have changed them."""
     window: int = 0
     open_until: date | None = None
     """The last day of the response window, if they do not cover all of it."""
@@ -58,5 +60,5 @@ class Taken(Struct, frozen=True, kw_only=True, tag="file taken"):
     deployment: str
     file: str
     stamp: str
-    """Its size and the time of its last change."""
+    """Its size and the time of its last change; empty for one that is in no folder."""
     refusal: str = ""

@@ -30,7 +30,7 @@ from dm_lib.store.batches import Baseline, Followed, Shadow
 from dm_lib.store.snapshots import StoredTable
 
 MAIN = "main"
-Cause = Literal["load", "outcomes", "recheck", "shadow"]
+Cause = Literal["load", "outcomes", "recheck", "shadow", "discard"]
 How = Literal["retrained", "recalibrated"]
 
 
@@ -225,11 +225,6 @@ class Batch(Struct, frozen=True, kw_only=True, tag="batch"):
     estimate: dict[Gauge, float] = field(default_factory=dict)
     promised_profit: float | None = None
     shadows: tuple[Shadow, ...] = ()
-
-    @property
-    def has_outcomes(self) -> bool:
-        """Enough of them, from a window that has closed."""
-        return bool(self.delivered and self.delivered.counts)
 
 
 class Repeat(Struct, frozen=True, tag="repeat"):

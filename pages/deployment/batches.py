@@ -18,16 +18,17 @@ from dm_lib.report.section import Section
 from dm_lib.store.catalog import Entry
 from dm_lib.store.records import Batch
 from dm_lib.ui import jobs, transfers
-from dm_lib.ui.messages import md
+from dm_lib.ui.messages import md, refusals, saved
 from dm_lib.ui.sections import show
 from pages.deployment import outcomes
 
 
 def pick_batch(project: Project) -> Entry[Batch]:
     """The batch that was loaded last, until another is picked. The choice holds across the tabs."""
-    batches, last = project.monitoring.batches, project.monitoring.last_loaded
+    monitoring, last = project.monitoring, project.monitoring.last_loaded
     names = {
-        entry.id: f"{n}. {entry.body.name}: {entry.body.verdict.level}" for n, entry in enumerate(batches, 1)
+        id: f"{n}. {label}: {monitoring.batch(id).body.verdict.level}"
+        for n, (id, label) in enumerate(monitoring.labels.items(), 1)
     }
     ids = list(reversed(names))
     start = ids.index(last.id) if last else 0
@@ -52,7 +53,7 @@ def _batch(project: Project) -> None:
     drift = project.monitoring.drift(batch)
     if batch.deployment != project.deployments.require_live().id:
         model = md(project.monitoring.scorer(batch).label)
-        st.caption(f"Scored under an earlier deployment, of {model}. Load it again to apply the live one.")
+        st.caption(f"Scored under an earlier deployment, of {model}.")
     if project.monitoring.repeated(entry):
         st.caption("The rows that were loaded last are the same as this batch’s, so they count once.")
     # The page opens with the verdict that stands, which needs no repeating.
@@ -67,6 +68,14 @@ def _batch(project: Project) -> None:
             "Column", columns, format_func=lambda c: c.label, key=f"drift {entry.id}", width=360
         )
         show(column_drift_section(project.monitoring.reference(batch), column), folded=True)
+    with st.popover("Discard this batch", type="tertiary", icon=":material/delete:"):
+        st.markdown(
+            "For one that was loaded by mistake. It leaves every figure and alarm, and stays in the history."
+        )
+        if st.button("Discard it"):
+            with refusals():
+                project.monitoring.discard(entry)
+                saved("The batch is discarded")
 
 
 def _history(project: Project) -> None:

@@ -21,7 +21,7 @@ from dm_lib.ui.reading import previewed
 _FILE, _TABLE = "A file", "A table of the project"
 _ABSENT: dict[Absent, str] = {
     "no": "No. These rows would show anybody’s outcome, contacted or not.",
-    "no if contacted": "No, if they were contacted. Nothing is known of the others.",
+    "no if contacted": "No, if they were contacted, or for credit risk approved. Nothing is known of the others.",
     "unknown": "Unknown. They are left out of the results.",
 }
 

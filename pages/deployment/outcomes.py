@@ -35,9 +35,9 @@ def render(project: Project) -> None:
             key, columns, design.key, design.task.target, economics, before.absent if before else None
         )
         names = {
-            str(n): f"{n}. {batch.name}"
-            for n, batch in enumerate(project.monitoring.history, 1)
-            if batch.scored
+            str(n): f"{n}. {label}"
+            for n, (id, label) in enumerate(project.monitoring.labels.items(), 1)
+            if project.monitoring.batch(id).body.scored
         }
         batch = st.selectbox(
             "Batch",

@@ -170,7 +170,7 @@ def test_a_key_in_two_batches_needs_a_date_or_a_name(project, check, load, score
 
 
 def test_a_fault_that_late_outcomes_show_stands_until_later_ones_clear_it(project, check, load):
-    later = customers(1000, seed=2)
+    later = customers(4000, seed=6)
     check(NEW, "March"), check(later, "April")
     load(NEW[["id"]].assign(bought=NEW.bought.to_numpy()[::-1]))
     assert (health(project).batch, health(project).verdict.level) == ("March", "retrain")
@@ -226,7 +226,7 @@ def test_a_challenger_is_compared_on_the_same_rows_but_never_on_its_own_training
     before = project.monitoring.history[0].shadows[0].comparison
     assert 3000 < before.rows < 3150 and not project.monitoring.unshadowed  # a fifth of the 500 were held out
 
-    auc, _, earned = check(NEW, "After", outcomes=True).shadows[0].comparison.contests
+    auc, *_, earned = check(NEW, "After", outcomes=True).shadows[0].comparison.contests
     theirs = scores_of(project, NEW, tmp_path, "tree")
     expected = [roc_auc_score(scored.hit, each) for each in (scored.score, theirs)]
     assert [auc.champion, auc.challenger] == pytest.approx(expected) and auc.lead == -1
@@ -253,3 +253,94 @@ def test_amounts_and_many_classes_take_late_outcomes_too(tmp_path, target):
     )
     assert late.body.delivered == project.monitoring.check(delivered(new, tmp_path / "b.csv")).body.delivered
     assert late.body.verdict.level == "fine" and late.body.delivered.rows == 400
+
+
+def test_a_file_saved_again_or_corrected_counts_once_and_a_mistake_can_be_discarded(project, check):
+    precise = NEW.assign(id=[f"{n:06}" for n in range(3000)], spend=NEW.spend * 1.00000123456789)
+    check(precise), check(precise.assign(id=np.arange(3000.0), spend=precise.spend.round(8)))
+    assert len(project.monitoring.batches) == 1
+    check(precise, day=MARCH), check(precise.assign(age=precise.age + 1), day=MARCH)
+    check(precise.assign(spend=precise.spend * 2.5), day=APRIL)
+    assert list(project.monitoring.labels.values()) == ["batch, 2026-03-01", "batch, 2026-04-01"]
+    with pytest.raises(UserError, match="Several batches"):
+        project.monitoring.named("batch")
+    assert health(project).needs_action
+    project.monitoring.discard(project.monitoring.named("2"))
+    assert (len(project.monitoring.batches), health(project).needs_action) == (1, False)
+
+
+def test_neither_an_old_batch_nor_a_few_outcomes_nor_a_rollback_clears_a_fault(project, check, load):
+    check(NEW.assign(bought=NEW.bought.to_numpy()[::-1]), "April", outcomes=True, day=APRIL)
+    check(customers(500, seed=2), "March", outcomes=True, day=MARCH)
+    few = check(customers(400, seed=3), "May")
+    load(
+        customers(400, seed=3)[lambda rows: rows.spend < 60][["id", "bought"]][::4],
+        timing=Timing(few.name, final=True),
+    )
+    project.deployments.deploy(project.modeling.train(learners("tree")))
+    check(customers(500, seed=4), "June")
+    assert not health(project).needs_action
+    project.deployments.roll_back()
+    assert (health(project).batch, health(project).verdict.level) == ("April", "retrain")
+
+
+def test_outcomes_stay_with_the_model_whose_list_was_used(project, check, scored):
+    first = check(NEW)
+    project.deployments.deploy(project.modeling.train(learners("tree")))
+    followed = check(NEW, outcomes=True)
+    assert followed.deployment == first.deployment and followed.delivered.profit == pytest.approx(
+        profit(scored)
+    )
+    again = check(NEW)
+    assert (
+        again.deployment != first.deployment
+        and project.monitoring.history == [followed, again]
+        and not again.delivered
+    )
+
+
+def test_an_offer_that_works_or_a_list_that_alone_was_mailed_is_no_fault(
+    project, check, load, scored, tmp_path
+):
+    check(NEW)
+    (batch,) = load(scored[scored.hit & scored.acted][["id"]], "no")
+    assert batch.verdict.level == "fine" and batch.delivered.profit == pytest.approx(profit(scored))
+
+    project.business.update(
+        economics=Economics(kind="churn", cost=5, offer_cost=30, kept_value=300, save_rate=0.4)
+    )
+    policy, later = project.deployments.deploy(project.modeling.selected).body.policy, customers(3000, seed=2)
+    offered = scores_of(project, later, tmp_path) >= policy.cutoff
+    check(later, "Later")
+    (untouched,) = load(later[["id", "bought"]])
+    kept = offered & ((offered & (later.bought == "yes")).cumsum() % 5 < 2)
+    (treated,) = load(later[["id"]].assign(bought=later.bought.mask(kept, "no")))
+    assert (
+        not untouched.delivered.treatment and treated.delivered.treatment and treated.verdict.level == "fine"
+    )
+    assert treated.delivered.profit == pytest.approx(untouched.delivered.profit, rel=0.01)
+
+
+def test_for_credit_risk_it_is_the_approved_whose_silence_means_good(project, check, load, tmp_path):
+    project.business.update(economics=Economics(kind="credit risk", margin=10, loss=30))
+    approved = (
+        scores_of(project, NEW, tmp_path)
+        < project.deployments.deploy(project.modeling.selected).body.policy.cutoff
+    )
+    check(NEW)
+    bad = approved & (NEW.bought == "yes")
+    (batch,) = load(NEW[bad][["id"]], "no if contacted")
+    assert batch.verdict.level == "fine" and "bottom" in batch.delivered.scope
+    assert batch.delivered.profit == pytest.approx(10 * (approved & ~bad).sum() - 30 * bad.sum())
+
+
+def test_what_would_spoil_the_figures_is_named(check, load):
+    renamed = check(NEW.replace({"bought": {"yes": "bought"}}), "renamed", outcomes=True)
+    assert renamed.delivered is None and "has “bought” in" in renamed.remarks[0]
+    assert "“id” repeats in 300 rows" in check(pd.concat([customers(300, seed=2)] * 2), "twice").remarks[0]
+    assert "There is no “id”" in check(customers(500, seed=3).drop(columns="id"), "keyless").remarks[0]
+    trained_on = check(customers(4000), "training", outcomes=True)
+    assert 700 < trained_on.delivered.rows < 900 and "The model trained on" in trained_on.remarks[0]
+    check(pd.concat([NEW[:100], customers(900, seed=4)]), "next")
+    with pytest.raises(UserError, match="in “renamed”"):
+        load(NEW[NEW.bought == "yes"][["id"]], "no", Timing("next"))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dm_lib.core.words import count, series
 from dm_lib.project.project import Project
 from dm_lib.project.sections import campaigns
-from dm_lib.project.sections.monitoring import challengers, points
+from dm_lib.project.sections.monitoring import challengers, points, unquoted_standing
 from dm_lib.project.sections.review import plans
 from dm_lib.report.monitoring import history_section
 from dm_lib.report.performance import performance_section
@@ -17,7 +17,11 @@ TASKS = ("Plan deployment", "Plan monitoring and maintenance", "Produce final re
 def chapter(project: Project) -> list[Section]:
     rollout, upkeep, closing = plans(project)
     parts: list[Sequence[Block]] = [
-        [_live(project), *rollout.blocks],
+        [
+            *([unquoted_standing(project)] if project.deployments.live else []),
+            _live(project),
+            *rollout.blocks,
+        ],
         [*upkeep.blocks, *_batches(project), *campaigns.overview(project)],
         [_report(project)],
         closing.blocks,

@@ -1,13 +1,14 @@
 """A deployment's batches, as sections. They read only what is stored, so a reviewer may see them."""
 
 from collections.abc import Sequence
+from dataclasses import replace as changed
 
 from msgspec.structs import replace
 
-from dm_lib.project.health import Health
+from dm_lib.project.health import Health, health
 from dm_lib.project.lines import Version
 from dm_lib.project.phases.privacy import private_columns, unquoted_verdict
-from dm_lib.project.project import Project
+from dm_lib.project.project import Project, aggregating
 from dm_lib.report.delivery import BatchPoint, Wording
 from dm_lib.report.monitoring import TONES
 from dm_lib.report.section import Answer, Grid, Heading, Section, Text
@@ -31,11 +32,16 @@ def point(project: Project, batch: Batch) -> BatchPoint:
 
 def points(project: Project, quoting: bool = True) -> list[BatchPoint]:
     """Every batch, in order. Unless `quoting`, no verdict gives a value that could single somebody out."""
-    monitoring, batches = project.monitoring, project.monitoring.history
+    monitoring, batches = project.monitoring, _labelled(project)
     if not quoting:
         private = private_columns(project, *{monitoring.scorer(batch).design.name for batch in batches})
         batches = [replace(batch, verdict=unquoted_verdict(batch.verdict, private)) for batch in batches]
     return [point(project, batch) for batch in batches]
+
+
+def _labelled(project: Project) -> list[Batch]:
+    monitoring = project.monitoring
+    return [replace(monitoring.batch(id).body, name=label) for id, label in monitoring.labels.items()]
 
 
 def wording(project: Project, version: Version) -> Wording:
@@ -48,7 +54,7 @@ def challengers(project: Project) -> list[Section]:
     monitoring, line = project.monitoring, project.deployments.line
     batches = [
         batch
-        for batch in monitoring.history
+        for batch in _labelled(project)
         if monitoring.by_live_model(batch)
         and not (batch.verdict.broken or (batch.followed and batch.followed.open_until))
     ]
@@ -76,6 +82,14 @@ def standing(found: Health) -> Answer:
         return Answer(text.strip(), "bad" if found.overdue else "neutral")
     text = f"Verdict on “{found.batch}”: {found.verdict.level}. {found.verdict.sentence}"
     return Answer(f"{found.lateness} {text}".strip(), "bad" if found.overdue else TONES[found.verdict.level])
+
+
+@aggregating
+def unquoted_standing(project: Project) -> Answer:
+    """For readers who may not see rows."""
+    found = health(project)
+    private = private_columns(project, project.deployments.scorer.design.name)
+    return standing(changed(found, verdict=found.verdict and unquoted_verdict(found.verdict, private)))
 
 
 def overview(found: Sequence[Health]) -> Grid:
