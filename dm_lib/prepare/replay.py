@@ -102,7 +102,12 @@ def regroups(links: Sequence[Link]) -> bool:
 
 
 def replay(
-    db: Db, lineage: Lineage, links: list[Link], imported: Callable[[str], Relation], as_of: date | None
+    db: Db,
+    lineage: Lineage,
+    links: list[Link],
+    imported: Callable[[str], Relation],
+    as_of: date | None,
+    pooled: bool = False,
 ) -> tuple[Relation, tuple[str, ...]]:
     """The rows that a plan's steps make from the `imported` tables, which carry ROW; and their warnings."""
     warnings: list[str] = []
@@ -119,7 +124,7 @@ def replay(
             warnings.extend(applied.warnings)
         return rows
 
-    if not regroups(links):
+    if not (pooled or regroups(links)):
         # The rows are the user's own, and each is owed a score.
         dropping = [step for _, step, _ in links if not step.keeps_rows]
         warnings += [f"Every row is scored, so this step was not replayed: {s.describe()}." for s in dropping]

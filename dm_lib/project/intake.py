@@ -121,8 +121,7 @@ class Schema:
     @property
     def plan(self) -> list[Link]:
         """The table steps that make the model's inputs from its root table."""
-        links = self.lineage.plan(self.target, [*self.read, *self.also])
-        return list(map(_regrouping, links)) if self.pooled else links
+        return self.lineage.plan(self.target, [*self.read, *self.also])
 
     @property
     def sources(self) -> list[str]:
@@ -136,12 +135,6 @@ class Schema:
         original = Relation("", self.lineage.root.columns)
         added = [c.name for c in self.lineage.columns if c.name != self.target and not original.find(c.name)]
         return not self.plan or any(map(rows.find, added))
-
-
-def _regrouping(link: Link) -> Link:
-    """The link, marked so that `regroups` counts it if it drops rows."""
-    position, step, effect = link
-    return position, step, replace(effect, added=effect.added or tuple(c.name for c in effect.columns))
 
 
 def take_in(
@@ -182,14 +175,14 @@ def take_in(
     if not (delivery.assembled or schema.is_assembled(given)):
         plan = schema.plan
         made, warnings = replay(
-            db, schema.lineage, plan, lambda name: imported(name).numbered, delivery.as_of
+            db, schema.lineage, plan, lambda name: imported(name).numbered, delivery.as_of, schema.pooled
         )
         # Outcomes that a join brings in belong to the past, not to this batch.
         own = given.find(schema.target) and not regroups(plan)
         made = Relation(made.sql, tuple(c for c in made.columns if own or c.name != schema.target))
         path = folder / "assembled.parquet"
         rows = Table.write(db, in_order(made), path, made.columns)
-        if regroups(plan):
+        if regroups(plan) or schema.pooled:
             spelled = typed = rows
     elif delivery.as_of or delivery.fresh.keys() - {root}:
         raise UserError("These rows need no table steps, so a date or a source has no use. Leave those out.")

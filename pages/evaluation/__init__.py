@@ -9,11 +9,11 @@ from dm_lib.project.sections.assessment import colour
 from dm_lib.project.sections.renewal import against_parent
 from dm_lib.project.work import OpenHoldout
 from dm_lib.report.section import Section
-from dm_lib.ui import jobs, navigation, reports, viewing
+from dm_lib.ui import jobs, navigation, opinions, reports, viewing
 from dm_lib.ui.messages import saved
 from dm_lib.ui.models import cautions
 from dm_lib.ui.sections import show, show_block
-from pages.evaluation import compare, history, lift, profit, review, robustness, signoff
+from pages.evaluation import compare, lift, profit, review, robustness, signoff
 
 _TABS = {
     "Lift": lift.render,
@@ -22,7 +22,7 @@ _TABS = {
     "Robustness": robustness.render,
     "Process review": review.render,
     "Sign-off": signoff.render,
-    "History": history.render,
+    "History": lambda project, _: opinions.history(project),
     "Report": lambda project, _: reports.downloads(project),
 }
 
