@@ -84,6 +84,8 @@ def _overview(project: Project) -> None:
 
 def _prediction(project: Project) -> None:
     if selected := project.modeling.selected:
+        if selected.name in (version.body.model for version in project.deployments.line.challengers):
+            st.caption(md(f"For {selected.label}, a challenger that is not live yet:"))
         with refusals():
             show_block(recommendation(project, selected).blocks[0])
             if project.actor.may_edit:

@@ -12,7 +12,7 @@ from dm_lib.core.words import count, listing, percent, series
 from dm_lib.evaluate.ranking import USEFUL_AUC
 from dm_lib.monitor.delivered import Delivered
 from dm_lib.monitor.drift import MIN_ROWS, ColumnDrift, Drift, worst_first
-from dm_lib.monitor.promise import read
+from dm_lib.monitor.promise import CLASS_ROWS, read
 
 __all__ = ["Delivered", "Level", "Verdict", "broken_columns", "feed_faults", "judge"]
 
@@ -132,6 +132,10 @@ def _by_outcomes(drift: Drift, delivered: Delivered) -> Verdict:
     figures += " for rows of the same depths" * bool(delivered.scope)
     if reading.skill == "worse":
         finding = f"The model {verb} worse than it did ({figures})."
+        return verdict("retrain", finding, moved, "Retrain on recent data.")
+    guessing = not (delivered.classes or delivered.scope) and (delivered.auc or 1) < USEFUL_AUC
+    if level and (_promised_nothing(delivered) or (guessing and delivered.responders >= CLASS_ROWS)):
+        finding = f"The model {verb} too poorly to be worth recalibrating ({figures}), and {level}."
         return verdict("retrain", finding, moved, "Retrain on recent data.")
     if _promised_nothing(delivered):
         finding = f"The model promised no more than chance ({figures}), so it cannot be relied on."

@@ -43,6 +43,8 @@ def _findings(project: Project, candidate: Candidate) -> Found:
     name = candidate.design.name
     if project.modeling.stale(candidate):
         return "could not check", "The findings are about newer data or another recipe."
+    if candidate.renewal:
+        return "could not check", f"The findings are about “{name}”, and it has newer rows."
     if not project.tables.profile(name):
         return "could not check", f"“{name}” has not been profiled. Open the Data page."
     unmended = [finding for finding, _ in project.preparation.remedies() if finding.severity != "note"]
@@ -68,6 +70,8 @@ def _current(project: Project, candidate: Candidate) -> Found:
 
 
 def _compared(project: Project, candidate: Candidate) -> Found:
+    if candidate.renewal:
+        return "passed", "It keeps the technique of the model that it renews, and was compared with that."
     if others := len(project.modeling.rivals(candidate)) - 1:
         return "passed", f"It was compared with {count(others, 'other model')} on the same folds."
     return "open", "No other model was tried on the same folds."

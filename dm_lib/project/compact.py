@@ -35,7 +35,7 @@ def compact_model(modeling: Modeling, full: Candidate, progress: Progress = sile
 
     tried = any(_unbounded(each.result.learner) == _unbounded(learner) for each in peers())
     if not (tried or modeling.stale(full)):
-        modeling.train([learner], progress, select=False)
+        modeling.train_beside(full, learner, progress)
     if not (found := peers()):
         raise UserError(
             f"“{full.label}” is out of date, so no compact model can be trained to compare with it. Train again."

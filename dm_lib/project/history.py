@@ -169,7 +169,6 @@ _TELLERS: dict[type[msgspec.Struct], Teller] = {
         f"said that “{e.body.column}” is {'not ' * (not e.body.known)}known before the decision"
     ),
     records.Run: lambda p, e: f"started training run {_run_number(p, e.id)}",
-    records.Result: lambda p, e: f"trained {e.body.learner.label} (run {_run_number(p, e.body.run)})",
     records.Remarks: lambda p, e: f"finished training run {_run_number(p, e.body.run)}",
     records.Selection: lambda p, e: f"selected {_model(p, e.body.model)}",
     records.Opening: lambda p, e: f"opened the holdout for {_model(p, e.body.model)}",

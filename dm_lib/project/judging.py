@@ -196,7 +196,9 @@ class Judge:
         candidate, ours = self.modeling.candidate(rival.model), champion.rows
         scores = _scores(db, ours.task, self.files.table(shadow.scores))[ours.position]
         fair = ~np.isnan(ours.task.ranked(scores)) & ~self._trained_on(db, batch, candidate)[ours.position]
-        if not fair.any():
+        # A model that was renewed after a change is not meant for the batches from before it.
+        bygone = candidate.renewal and batch.first and batch.first < min(candidate.renewal.batches, default=0)
+        if bygone or not fair.any():
             return structs.replace(shadow, comparison=None)
         # Its own cut-off holds only under its own economics, and profits compare only under the same ones.
         alike = rival.policy.economics == champion.policy.economics

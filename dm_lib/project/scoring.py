@@ -129,7 +129,7 @@ class Scoring:
         population, rows = scores.model.population, scores.intake.rows.rows
         if not (population and rows) or scores.eligible >= _FAR_FEWER * rows:
             return None
-        table = self._files.table(candidate.design.table)
+        table = self._files.table(self._source(candidate).table)
         usual = db.value(f"SELECT avg({population.holds(table)}::INT) FROM {table.sql}")
         if scores.eligible and (rows < MIN_ROWS or scores.eligible >= _FAR_FEWER * usual * rows):
             return None
@@ -142,10 +142,7 @@ class Scoring:
         )
 
     def schema(self, candidate: Candidate) -> Schema:
-        source, model = (
-            self._catalog.get(Source, candidate.design.source).body,
-            self._modeling.model(candidate),
-        )
+        source, model = self._source(candidate), self._modeling.model(candidate)
         return Schema(
             self._building.lineage(source), self._building.imported(source), model.task.target, model.inputs
         )
@@ -156,7 +153,7 @@ class Scoring:
         if not design.population:
             return levels
         with connect() as db:
-            whole = filter_levels(db, design.population, self._files.table(design.table))
+            whole = filter_levels(db, design.population, self._files.table(self._source(candidate).table))
         return levels | {n: tuple(dict.fromkeys((*each, *levels.get(n, ())))) for n, each in whole.items()}
 
     def take_in(
@@ -182,6 +179,10 @@ class Scoring:
             for new, old in islice(pairs.items(), 1)
         ]
         return replace(intake, rows=rows, remarks=(*intake.remarks, *remarks))
+
+    def _source(self, candidate: Candidate) -> Source:
+        """It has the ineligible rows too, which a renewal's own table lacks."""
+        return self._catalog.get(Source, candidate.design.source).body
 
     def _feed_faults(self, db: Db, candidate: Candidate, rows: Table) -> list[str]:
         """Signs that a column arrives in other units, empty or recoded, judged on the first rows."""

@@ -8,6 +8,7 @@ from dm_lib.evaluate.measures import MEASURES, leading
 from dm_lib.project.goals.status import goal_standings
 from dm_lib.project.health import health
 from dm_lib.project.project import Project
+from dm_lib.project.renewal import waiting
 
 Phase = Literal["business", "data", "preparation", "modeling", "evaluation", "deployment"]
 State = Literal["to do", "done", "stale", "alarm", "revisit", "stopped"]
@@ -117,7 +118,13 @@ def _deployment(project: Project) -> Standing:
     live = project.deployments.live
     if not live:
         return Standing("deployment", "to do", "Deploy the model, then score a new batch.")
-    found = health(project)
+    found, challenger = health(project), waiting(project)
+    if challenger and not (found.verdict and found.verdict.broken) and not found.overdue:
+        label = project.modeling.candidate(challenger.body.model).label
+        state: State = "alarm" if found.needs_action else "to do"
+        return Standing(
+            "deployment", state, f"{label} is a challenger. Review it, then promote or retire it."
+        )
     if found.verdict and found.verdict.needs_action:
         return Standing(
             "deployment", "alarm", f"{found.verdict.level.capitalize()}, as “{found.batch}” shows."

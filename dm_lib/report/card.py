@@ -95,7 +95,7 @@ def _robustness(entrant: Entrant, importance: Mapping[str, float]) -> Iterator[s
     if warning := later_warning(result):
         yield warning.text
     elif result.later:
-        yield f"It holds up on the latest fifth of the rows, with {measure.spell(result.later[code])}."
+        yield f"It holds up on the latest rows, with {measure.spell(result.later[code])}."
     name, share = next(iter(importance.items()))
     if share:
         yield f"It leans most on “{name}”, for {percent(share, 0)} of its movement."

@@ -2,10 +2,13 @@
 
 from dm_lib.core.words import count, listing, series
 from dm_lib.store.records import Design
+from dm_lib.store.renewals import Renewal
 
 
 def design_text(design: Design) -> str:
     """How the rows were split, in a few sentences."""
+    if isinstance(design, Renewal):
+        return " ".join(filter(None, [design.account, _folds(design), _weights(design)]))
     return " ".join(filter(None, [_folds(design), _holdout(design), _weights(design), _left_out(design)]))
 
 

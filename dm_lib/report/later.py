@@ -25,4 +25,6 @@ def later_warning(result: Result) -> Answer | None:
         "Expect less in a new period. Trained on earlier rows and tried on the latest fifth, this model has "
         f"{figures}, against {usual} when periods are mixed. Promise the later figures."
     )
+    if result.renewed:
+        text = f"It does less well on the held-out rows, which give its promise: {figures}, against {usual} before."
     return Answer(text, "warning") if worse else None

@@ -117,7 +117,7 @@ def leaderboard_section(board: Board, selected: str, notes: Sequence[str], names
             Heading(
                 f"Later {MEASURES[lead].noun}",
                 "number",
-                "Trained on earlier rows, tried on the latest fifth.",
+                "Trained on earlier rows, tried on the latest.",
             )
         ]
         * timed,

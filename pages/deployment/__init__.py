@@ -58,7 +58,9 @@ def render(project: Project) -> None:
     if stale := project.deployments.stale:
         with st.container(border=True):
             st.markdown(f":orange-badge[Stale] {md(stale)}")
-            _offer(project, project.modeling.require_selected())
+            selected = project.modeling.require_selected()
+            if selected.name not in (version.body.model for version in project.deployments.line.challengers):
+                _offer(project, selected)
     tabs = batches.tabs(project) | {"Evidently": evidently.render} if project.monitoring.batches else {}
     # Each new batch gives the tabs a new key, and so brings its result to the front.
     last = project.monitoring.last_loaded

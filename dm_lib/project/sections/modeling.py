@@ -18,10 +18,8 @@ def board(project: Project, candidate: Candidate) -> Board:
     modeling = project.modeling
     references = filter(None, [modeling.baseline(candidate), modeling.current_rule(candidate)])
     field, measure = [*modeling.rivals(candidate), *references], modeling.measure(candidate.design)
-    alone = Counter(each.result.learner.label for each in field)
-    labels = [
-        each.label if alone[each.result.learner.label] > 1 else each.result.learner.label for each in field
-    ]
+    alone = Counter(each.result.label for each in field)
+    labels = [each.label if alone[each.result.label] > 1 else each.result.label for each in field]
     placed = placings([modeling.predictions(each) for each in field], measure)
     return Board([Entrant(labels[each.entry], field[each.entry].result, each) for each in placed], measure)
 

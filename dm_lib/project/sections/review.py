@@ -99,6 +99,8 @@ def comments(project: Project) -> list[Block]:
 def _terms(candidate: Candidate) -> str:
     design = candidate.design
     text = f"{candidate.label}, trained on “{design.name}” to predict “{design.task.target}”."
+    if candidate.renewal:
+        text = f"{candidate.label}, to predict “{design.task.target}”. {candidate.renewal.account}"
     return f"{text} A change to the data, the recipe, the cut-off or the economics voids a sign-off."
 
 
