@@ -63,7 +63,7 @@ def judge(drift: Drift, delivered: Delivered | None = None, unreadable: Mapping[
 def broken_columns(drift: Drift) -> list[ColumnDrift]:
     """The columns whose change points to the feed and not to the customers, the most important first."""
     suspect = [c for c in drift.columns if c.nulls.rose or c.unit_factor or c.unseen.rose]
-    sound = [c for c in drift.columns if c.drifted and c not in suspect]
+    sound = [c for c in drift.columns if (c.tested.by_rule if c.tested else c.drifted) and c not in suspect]
     # A recoding touches one column. New levels that come with drift elsewhere belong to a new population.
     population_moved = len(sound) >= 2 or _weight(sound) >= RETRAIN_WEIGHT
 
@@ -104,7 +104,7 @@ def _moved(drift: Drift) -> str:
 def _by_drift(drift: Drift) -> Verdict:
     moved = _moved(drift)
     if not moved:
-        return Verdict("fine", "No input has drifted from the training data. Nothing needs doing.")
+        return Verdict("fine", "No input has drifted. Nothing needs doing.")
     if _weight(drift.columns) >= RETRAIN_WEIGHT:
         return Verdict(
             "retrain", f"{moved} Retrain on recent data, unless outcomes show that it still works."

@@ -20,6 +20,7 @@ from dm_lib.store.records import Design
 
 _PART = '" part"'
 _COPIED = 0.95  # how closely the outcomes of like rows must agree for them to be copies
+_REPEATED = 0.8  # likewise, those of one key for them to be one event
 _DAY = 86_400
 
 
@@ -84,6 +85,17 @@ class Pool:
     @property
     def usable(self) -> np.ndarray:
         return np.asarray(~np.isnan(self.outcome))
+
+    def repeats_outcomes(self, rows: np.ndarray) -> bool:
+        """Whether a key that comes again among these rows mostly has its last outcome again.
+
+        Its rows then tell of one event, which a model could learn by heart and be praised for foreseeing.
+        """
+        order = np.flatnonzero(rows)[np.argsort(self.draw[rows], kind="stable")]
+        again = self.draw[order[1:]] == self.draw[order[:-1]]
+        before, after = self.outcome[order[:-1][again]], self.outcome[order[1:][again]]
+        varied = len(before) >= _A_SIDE.rows and np.ptp(before) and np.ptp(after)
+        return bool(varied and np.corrcoef(before, after)[0, 1] >= _REPEATED)
 
     def latest(self, among: np.ndarray) -> np.ndarray:
         """Of these rows, those of the last parts that have ample outcomes between them; or all."""

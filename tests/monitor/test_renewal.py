@@ -232,3 +232,13 @@ def test_the_reference_is_reset_on_the_record_and_back(project):
     project = Project(project.folder)
     assert project.deployments.live.body.promised == promised
     assert "reset the reference of “main” to “richer”: New prices." in [e.text for e in events(project)]
+
+
+def test_no_row_of_a_held_out_key_is_learned_from_where_outcomes_repeat(project, db):
+    accounts = month(1).assign(id=lambda rows: "N" + rows.id)
+    for n in range(3):
+        check(project, accounts.assign(visits=accounts.visits + n / 100), f"month {n}")
+    retrain(project)
+    rows = rows_of(project, db)
+    held = rows.id[rows["__fold"] == -1]
+    assert len(held) == 300 and not rows.id[rows["__fold"] >= 0].isin(held).any()
