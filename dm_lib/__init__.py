@@ -11,7 +11,7 @@ from importlib import import_module
 from os import PathLike
 from typing import Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 STARTED = time.monotonic()
 

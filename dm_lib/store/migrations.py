@@ -7,11 +7,11 @@ from dm_lib.core import sql
 from dm_lib.core.db import Db
 from dm_lib.core.errors import UserError
 from dm_lib.core.files import replacing
-from dm_lib.store import from_format_1
+from dm_lib.store import from_format_1, from_format_2
 
-FORMAT = 2
+FORMAT = 3
 
-MIGRATIONS: dict[int, Callable[[Db, Path], None]] = {1: from_format_1.migrate}
+MIGRATIONS: dict[int, Callable[[Db, Path], None]] = {1: from_format_1.migrate, 2: from_format_2.migrate}
 """For each earlier format, what turns it into the next. It may add files, but must change none."""
 
 SCHEMA = f"""

@@ -15,11 +15,11 @@ from dm_lib.project.project import Project
 from dm_lib.project.sections.evaluation import recommendation
 from dm_lib.project.status import standings
 from dm_lib.report.html import as_html
-from dm_lib.store import assessments, campaigns, evaluations, records, registry, reviews
+from dm_lib.store import alerts, batches, evidently, goals, renewals, assessments, campaigns, evaluations, records, registry, reviews
 from dm_lib.store.migrations import FORMAT
 from tests.formats.make import scored
 
-MODULES = (records, assessments, campaigns, evaluations, registry, reviews)
+MODULES = (records, assessments, campaigns, evaluations, registry, reviews, alerts, batches, evidently, goals, renewals)
 KINDS = [Brief, *(k for m in MODULES for k in vars(m).values() if getattr(k, "__module__", "") == m.__name__)]
 KINDS = [kind for kind in KINDS if hasattr(kind, "__struct_config__")]
 
@@ -40,9 +40,13 @@ def test_every_model_gives_its_stored_scores(stored):
 
 
 def test_every_record_is_read_with_all_that_it_holds(stored):
-    catalog = Project(stored / "project").catalog
+    assert_every_record_is_whole(stored / "project")
+
+
+def assert_every_record_is_whole(folder):
+    catalog = Project(folder).catalog
     read = {entry.id: msgspec.to_builtins(entry.body) for kind in KINDS for entry in catalog.all(kind)}
-    with connect(stored / "project" / "project.duckdb", read_only=True) as db:
+    with connect(folder / "project.duckdb", read_only=True) as db:
         for id, body in db.rows("SELECT id, body FROM journal"):
             assert holds(read[id], msgspec.json.decode(body))
 
@@ -67,3 +71,12 @@ def test_its_results_still_read_and_it_takes_new_work(stored):
     project.deployments.deploy(project.modeling.selected)
     again = project.monitoring.check(Delivery(str(stored / "batch.csv"))).body
     assert project.monitoring.drift(again) == project.monitoring.drift(earlier)
+
+
+def test_rows_that_two_versions_checked_in_format_2_stay_one_batch(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("format-2.zip"), tmp_path)
+    with connect(tmp_path / "project" / "project.duckdb") as db:
+        db.run("""INSERT INTO journal SELECT * REPLACE ((SELECT max(id) + 1 FROM journal) AS id)
+                  FROM journal WHERE kind = 'batch'""")
+    monitoring = Project(tmp_path / "project").monitoring
+    assert (len(monitoring.records), len(monitoring.batches)) == (2, 1)

@@ -25,7 +25,9 @@ def against_parent(project: Project, candidate: Candidate) -> Section:
         theirs = project.evaluation.policy(parent)
     rows = project.evaluation.beside_parent(candidate)
     _, *table = comparison_section(("This one", f"Run {parent.number}"), rows, (policy, theirs)).blocks
-    account = Text(candidate.renewal.account, quiet=True)
+    notes = [candidate.renewal.account, f"Totals are scaled to {count(policy.population, 'row')}."]
+    notes += ["The table’s errors are not cross-fitted."] * (candidate.result.renewed == "recalibrated")
+    account = Text(" ".join(notes), quiet=True)
     return Section("Against the model that it renews", [_contest(project, candidate), *table, account])
 
 
