@@ -19,7 +19,7 @@ from dm_lib.learn.split import SplitSettings
 from dm_lib.project.data import Choice
 from dm_lib.project.intake import Delivery
 from dm_lib.project.project import Project
-from dm_lib.project.renewal import recalibrate, retrain
+from dm_lib.project.watch.renewal import recalibrate, retrain
 
 # The file, its separator, the target, what is left out, and the rows for training and for each batch.
 FILES = {

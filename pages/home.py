@@ -3,11 +3,11 @@
 import streamlit as st
 
 from dm_lib.project.goals import sections as goal_sections
-from dm_lib.project.health import health
 from dm_lib.project.project import Project
 from dm_lib.project.sections import monitoring
 from dm_lib.project.sections.evaluation import doubts, recommendation
 from dm_lib.project.status import Standing, State, next_step, standings
+from dm_lib.project.watch.health import health
 from dm_lib.project.work import BuildDemo
 from dm_lib.report.section import Section
 from dm_lib.ui import jobs, navigation, projects

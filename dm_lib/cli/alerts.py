@@ -34,8 +34,8 @@ def add(
     name: str, project: str, webhook: str | None, to: tuple[str, ...], as_json: bool, **mail: Any
 ) -> None:
     """Add the channel NAME. With neither --webhook nor --to, it is the destination NAME in alerts.toml."""
-    from dm_lib.project import channels
-    from dm_lib.project.alerts import notify
+    from dm_lib.project.watch import channels
+    from dm_lib.project.watch.alerts import notify
 
     opened = _open(project)
     channel = channels.add(opened, name, _destination(webhook, mail | {"to": ", ".join(to) or None})).body
@@ -68,7 +68,7 @@ def list_(project: str, as_json: bool) -> None:
 def test(name: str, project: str, as_json: bool) -> None:
     """Send a test to the channel NAME."""
     from dm_lib.core.errors import UserError
-    from dm_lib.project.alerts import outcome, send_test
+    from dm_lib.project.watch.alerts import outcome, send_test
 
     opened = _open(project)
     dispatch = send_test(opened, name)
@@ -83,7 +83,7 @@ def test(name: str, project: str, as_json: bool) -> None:
 @json_option
 def remove(name: str, project: str, as_json: bool) -> None:
     """Remove the channel NAME, and forget its address."""
-    from dm_lib.project import channels
+    from dm_lib.project.watch import channels
 
     channel = channels.remove(_open(project), name)
     emit(as_json, {"name": channel.name}, f"Removed the channel “{channel.name}”.")
@@ -94,7 +94,7 @@ def remove(name: str, project: str, as_json: bool) -> None:
 @json_option
 def retry(project: str, as_json: bool) -> None:
     """Send every message that is waiting. Exits 1 if any still is."""
-    from dm_lib.project.alerts import notify
+    from dm_lib.project.watch.alerts import notify
 
     said = notify(_open(project))
     state = _state(_open(project))
@@ -119,8 +119,8 @@ def _destination(webhook: str | None, options: dict[str, Any]) -> "Destination |
 def _state(project: "Project") -> dict[str, list[dict[str, object]]]:
     from msgspec.structs import asdict
 
-    from dm_lib.project.incidents import open_incidents
     from dm_lib.project.sections.alerts import standings
+    from dm_lib.project.watch.incidents import open_incidents
 
     return {
         "channels": [

@@ -130,7 +130,7 @@ def score(
     document["rows"] += scored.ineligible  # all that were written
     text, verdict = f"Scored {count(scored.rows, 'row')} with {candidate.name} into {out}.", None
     if check:
-        from dm_lib.project.monitor_work import announce
+        from dm_lib.project.watch.work import announce
 
         verdict = opened.monitoring.check(resolved(opened, delivery), progress=show_progress).body.verdict
         document |= {"verdict": verdict.level, "reason": verdict.sentence}

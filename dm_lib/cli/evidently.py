@@ -26,8 +26,8 @@ def evidently(project: str, ui: bool, port: int, as_json: bool) -> None:
     """Bring the project’s Evidently workspace up to date, and say how to open it."""
     from dm_lib.monitor.evidence.engine import NO_TELEMETRY
     from dm_lib.monitor.evidence.workspace import stock_command
-    from dm_lib.project.drift_reports import update_workspace, workspace_folder
     from dm_lib.project.project import Project
+    from dm_lib.project.watch.drift_reports import update_workspace, workspace_folder
 
     opened = Project.open(project)
     if ui:
@@ -92,7 +92,7 @@ def drift_test(
 
 
 def _chosen(project: "Project") -> tuple[dict[str, object], str]:
-    from dm_lib.project.column_tests import chosen, described
+    from dm_lib.project.watch.column_tests import chosen, described
 
     tests = chosen(project)
     listed = [{"column": name, "method": c.method, "threshold": c.threshold} for name, c in tests.items()]
@@ -101,7 +101,7 @@ def _chosen(project: "Project") -> tuple[dict[str, object], str]:
 
 def _offered(project: "Project", name: str) -> tuple[dict[str, object], str]:
     from dm_lib.monitor.evidence.methods import RULE, suitable
-    from dm_lib.project.column_tests import column_named
+    from dm_lib.project.watch.column_tests import column_named
 
     methods = suitable(column_named(project, name))
     listed = [{"method": m.name, "threshold": m.threshold, "drift_when": m.fires} for m in methods]
@@ -114,7 +114,7 @@ def _choose(
 ) -> tuple[dict[str, object], str]:
     from dm_lib.monitor.evidence.checks import finding
     from dm_lib.monitor.evidence.methods import METHODS
-    from dm_lib.project.column_tests import choose, chosen, column_named
+    from dm_lib.project.watch.column_tests import choose, chosen, column_named
 
     entry, column = choose(project, name, method, threshold, show_progress), column_named(project, name)
     if choice := chosen(project).get(column.name):

@@ -27,10 +27,10 @@ from dm_lib.core.errors import UserError, explain
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from dm_lib.project.cutting import Cut
-    from dm_lib.project.health import Health
     from dm_lib.project.intake import Delivery
     from dm_lib.project.project import Project
+    from dm_lib.project.watch.cutting import Cut
+    from dm_lib.project.watch.health import Health
     from dm_lib.store.records import Batch
 
     Check = Callable[[Delivery], list[dict[str, Any]]]
@@ -61,9 +61,9 @@ def monitor(
     of what is deployed. If nothing is deployed yet, the selected model is. Exits with 3 if action is needed.
     """
     from dm_lib.core.output import check_destination, check_place
-    from dm_lib.project.health import healths
-    from dm_lib.project.monitor_work import announce
     from dm_lib.project.project import Project
+    from dm_lib.project.watch.health import healths
+    from dm_lib.project.watch.work import announce
 
     folder = Path(delivery.path) if delivery.path and Path(delivery.path).is_dir() else None
     given, cut = (
@@ -96,7 +96,7 @@ def monitor(
 
 
 def _cut(every: str | None, by: str | None) -> "Cut | None":
-    from dm_lib.project.cutting import Cut
+    from dm_lib.project.watch.cutting import Cut
 
     if every == "day" or every == "week" or every == "month":
         return Cut(every, by)  # type: ignore[arg-type]
@@ -117,9 +117,9 @@ def _checker(
     html: Path | None,
 ) -> tuple[str, "Check"]:
     """The name of the deployment that is meant, and what checks rows for it."""
-    from dm_lib.project.drift_reports import build_report
     from dm_lib.project.goals import watching
     from dm_lib.project.sections.monitoring import challengers
+    from dm_lib.project.watch.drift_reports import build_report
     from dm_lib.report.section import Section
     from dm_lib.report.text import as_text
 
@@ -160,9 +160,9 @@ def _checker(
 
 def _take_one(opened: "Project", line: str, delivery: "Delivery", check: "Check") -> list[dict[str, Any]]:
     """Where alerts are set up, nobody may be there to read a refusal."""
-    from dm_lib.project.alerts import notify
-    from dm_lib.project.channels import channels
-    from dm_lib.project.inbox import note_refusal
+    from dm_lib.project.watch.alerts import notify
+    from dm_lib.project.watch.channels import channels
+    from dm_lib.project.watch.inbox import note_refusal
 
     try:
         return check(delivery)
@@ -180,8 +180,8 @@ def _take_folder(
     """A file that is refused is a broken feed, and does not hold up the others."""
     from msgspec.structs import replace
 
-    from dm_lib.project.alerts import notify
-    from dm_lib.project.inbox import new_files, taking
+    from dm_lib.project.watch.alerts import notify
+    from dm_lib.project.watch.inbox import new_files, taking
 
     batches: list[dict[str, Any]] = []
     for path in new_files(opened, line, folder):
@@ -272,8 +272,8 @@ def _health(found: "Health") -> dict[str, Any]:
 @json_option
 def list_batches(project: str, deployment: str | None, discard: str | None, as_json: bool) -> None:
     """List the batches that have been checked, with their verdicts."""
-    from dm_lib.project.monitor_work import announce
     from dm_lib.project.project import Project
+    from dm_lib.project.watch.work import announce
 
     opened = Project.open(project, deployment=deployment)
     opened.deployments.require_live()

@@ -82,11 +82,11 @@ def outcomes(
 
     FILE may be a table of the project or a database address. Exits with 3 if the model needs action.
     """
-    from dm_lib.project.health import health
-    from dm_lib.project.late_outcomes import Timing, load_outcomes
-    from dm_lib.project.monitor_work import announce
     from dm_lib.project.project import Project
     from dm_lib.project.sections.monitoring import standing
+    from dm_lib.project.watch.health import health
+    from dm_lib.project.watch.late_outcomes import Timing, load_outcomes
+    from dm_lib.project.watch.work import announce
 
     opened, timing = Project.open(project, deployment=deployment), Timing(batch, window, start, final)
     judged = [

@@ -43,9 +43,9 @@ def retrain(
     It learns from its old table and the batches that have outcomes; or from FILE, which may name a table.
     """
     from dm_lib.ingest.options import ReadOptions
-    from dm_lib.project import renewal
     from dm_lib.project.intake import Delivery
     from dm_lib.project.project import Project
+    from dm_lib.project.watch import renewal
 
     if (file and recent) or (fresh and not file):
         raise click.UsageError("--recent is for batches, and --source for FILE.")
@@ -66,8 +66,8 @@ def retrain(
 @json_option
 def recalibrate(project: str, deployment: str | None, recent: int | None, as_json: bool) -> None:
     """Fit the champion’s scores to recent outcomes, keeping its ranking, as a challenger."""
-    from dm_lib.project import renewal
     from dm_lib.project.project import Project
+    from dm_lib.project.watch import renewal
 
     opened = Project.open(project, deployment=deployment)
     _report(opened, renewal.recalibrate(opened, recent, show_progress), as_json)
@@ -108,7 +108,7 @@ def reset(
     """Hold later batches against these batches. Scores and promises stay as they are."""
     from dm_lib.core.errors import UserError
     from dm_lib.project.project import Project
-    from dm_lib.project.resetting import latest_sound, reset_reference
+    from dm_lib.project.watch.resetting import latest_sound, reset_reference
 
     if training and names:
         raise click.UsageError("Give --batch or --training, not both.")
@@ -122,8 +122,8 @@ def reset(
 
 
 def _describe(project: "Project", as_json: bool) -> None:
-    from dm_lib.project.resetting import reference_batches
     from dm_lib.project.sections.renewal import reference_text
+    from dm_lib.project.watch.resetting import reference_batches
 
     text, latest = reference_text(project), project.monitoring.latest
     document = {

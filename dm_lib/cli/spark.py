@@ -47,8 +47,8 @@ def spark(
     Exits with 3 if the verdict calls for action.
     """
     from dm_lib.export.spark_session import session
-    from dm_lib.project.monitor_work import announce
     from dm_lib.project.project import Project
+    from dm_lib.project.watch.work import announce
 
     opened = Project.open(project, deployment=deployment)
     opened.modeling.model(opened.deployments.scorer)  # so that a refusal comes before Spark's slow start

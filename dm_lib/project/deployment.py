@@ -9,12 +9,12 @@ from dm_lib.evaluate.policy import Policy
 from dm_lib.evaluate.predictions import VALIDATION, stored_predictions
 from dm_lib.monitor.reference import SCORE_COLUMN, Reference
 from dm_lib.monitor.watching import watched
-from dm_lib.project.baselines import keep_baseline
 from dm_lib.project.data import Data
 from dm_lib.project.evaluation import Evaluation
 from dm_lib.project.lines import Line, Version, lines
 from dm_lib.project.modeling import Candidate, Modeling
 from dm_lib.project.signoff import SignOffs, promised
+from dm_lib.project.watch.baselines import keep_baseline
 from dm_lib.store.batches import Baseline
 from dm_lib.store.catalog import Catalog, Entry
 from dm_lib.store.records import MAIN, Deployment, Selection

@@ -14,7 +14,7 @@ from dm_lib.project.lines import Line, Version
 from dm_lib.project.project import Project
 from dm_lib.project.tellers import alerts, evidently, renewal
 from dm_lib.report.review import STEPS, Event
-from dm_lib.store import assessments, batches, campaigns, evaluations, records, reviews
+from dm_lib.store import assessments, campaigns, evaluations, records, reviews
 from dm_lib.store.catalog import Entry
 from dm_lib.store.registry import Move
 
@@ -129,22 +129,6 @@ def _sign_off(project: Project, entry: Entry[reviews.SignOff]) -> str:
     )
 
 
-def _batch(project: Project, id: int) -> str:
-    return f"the batch “{project.monitoring.batch(id).body.name}”"
-
-
-def _checked(project: Project, entry: Entry[records.Batch]) -> str:
-    batch = _batch(project, entry.id)
-    did = {
-        "load": f"checked {batch}",
-        "outcomes": f"loaded outcomes for {batch}",
-        "recheck": f"checked {batch} again",
-        "shadow": f"scored {batch} in shadow",
-        "discard": f"discarded {batch}",
-    }
-    return f"{did[entry.body.cause]}, with the verdict “{entry.body.verdict.level}”"
-
-
 def _campaign(project: Project, id: int) -> str:
     return f"the campaign “{project.catalog.get(campaigns.Campaign, id).body.name}”"
 
@@ -174,12 +158,6 @@ _TELLERS: dict[type[msgspec.Struct], Teller] = {
     records.Opening: lambda p, e: f"opened the holdout for {_model(p, e.body.model)}",
     records.Deployment: _deployment,
     Move: _move,
-    records.Batch: _checked,
-    batches.Taken: lambda p, e: (
-        f"{'could not check' if e.body.refusal else 'took in'} the file “{e.body.file}”"
-    ),
-    records.Repeat: lambda p, e: f"loaded {_batch(p, e.body.batch)} again",
-    records.DriftReport: lambda p, e: f"built the drift report for {_batch(p, e.body.batch)}",
     campaigns.Campaign: lambda p, e: (
         f"made {_campaign(p, e.id)}, with {count(e.body.contacts.rows, 'contact')}"
     ),

@@ -19,12 +19,12 @@ from dm_lib.project.evaluation import Evaluation
 from dm_lib.project.goals.pursuit import Goals
 from dm_lib.project.jobs import Jobs
 from dm_lib.project.modeling import Modeling
-from dm_lib.project.monitoring import Monitoring
 from dm_lib.project.preparation import Preparation
 from dm_lib.project.review import Review
 from dm_lib.project.scoring import Scoring
 from dm_lib.project.signoff import SignOffs
 from dm_lib.project.tables import Tables
+from dm_lib.project.watch.monitoring import Monitoring
 from dm_lib.store.catalog import FILE_NAME, Catalog
 from dm_lib.store.records import Demo
 from dm_lib.store.sealed import ReadOnly, Sealed

@@ -18,9 +18,9 @@ from dm_lib.model.given import misfit_remark
 from dm_lib.monitor.drift import Counts, Drift, compare
 from dm_lib.monitor.parts import count_part
 from dm_lib.monitor.verdict import Verdict, judge
-from dm_lib.project.examining import score_title
 from dm_lib.project.portable import habits_of
 from dm_lib.project.project import Project
+from dm_lib.project.watch.examining import score_title
 from dm_lib.store.records import Batch
 
 

@@ -6,9 +6,9 @@ from typing import Literal
 from dm_lib.core.words import count
 from dm_lib.evaluate.measures import MEASURES, leading
 from dm_lib.project.goals.status import goal_standings
-from dm_lib.project.health import health
 from dm_lib.project.project import Project
-from dm_lib.project.renewal import waiting
+from dm_lib.project.watch.health import health
+from dm_lib.project.watch.renewal import waiting
 
 Phase = Literal["business", "data", "preparation", "modeling", "evaluation", "deployment"]
 State = Literal["to do", "done", "stale", "alarm", "revisit", "stopped"]

@@ -12,8 +12,8 @@ from filelock import FileLock
 from dm_lib.core.errors import explain
 from dm_lib.ingest.limits import MAX_ROW_CHARACTERS
 from dm_lib.project.intake import Delivery
-from dm_lib.project.monitor_work import announce
 from dm_lib.project.project import Project
+from dm_lib.project.watch.work import announce
 from dm_lib.serve.spool import Heap, Spool
 from dm_lib.store.records import Deployment
 

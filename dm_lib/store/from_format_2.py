@@ -15,4 +15,6 @@ def migrate(db: Db, folder: Path) -> None:
             continue
         first = firsts.setdefault((journal[body["deployment"]].get("name", "main"), body["digest"]), id)
         if first != id:
-            db.run(f"UPDATE journal SET body = {sql.literal(json.dumps(body | {'first': first}))} WHERE id = {id}")
+            db.run(
+                f"UPDATE journal SET body = {sql.literal(json.dumps(body | {'first': first}))} WHERE id = {id}"
+            )

@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from dm_lib.project.batches import origin
-from dm_lib.project.health import health, healths
 from dm_lib.project.modeling import Candidate
-from dm_lib.project.monitor_work import CheckBatch
 from dm_lib.project.project import Project
 from dm_lib.project.sections.monitoring import overview, standing
 from dm_lib.project.sections.registry import live_text
+from dm_lib.project.watch.batches import origin
+from dm_lib.project.watch.health import health, healths
+from dm_lib.project.watch.work import CheckBatch
 from dm_lib.project.work import Deploy
 from dm_lib.ui import jobs, navigation, transfers
 from dm_lib.ui.messages import md, refusals

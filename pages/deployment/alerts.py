@@ -7,10 +7,10 @@ import streamlit as st
 
 from dm_lib.core.resources import home
 from dm_lib.monitor.destinations import Destination, Email, Webhook, presets
-from dm_lib.project import channels
-from dm_lib.project.alerts import notify, outcome, send_test
 from dm_lib.project.project import Project
 from dm_lib.project.sections.alerts import log, overview, standings
+from dm_lib.project.watch import channels
+from dm_lib.project.watch.alerts import notify, outcome, send_test
 from dm_lib.report.alerts import KINDS, Standing
 from dm_lib.store.reviews import MonitoringPlan
 from dm_lib.ui import forms

@@ -7,10 +7,10 @@ from pathlib import Path
 import streamlit as st
 
 from dm_lib.monitor.drift import worst_first
-from dm_lib.project.health import speaker
-from dm_lib.project.monitor_work import ScoreInShadow
 from dm_lib.project.project import Project
 from dm_lib.project.sections.monitoring import challengers, point, points
+from dm_lib.project.watch.health import speaker
+from dm_lib.project.watch.work import ScoreInShadow
 from dm_lib.report.joint import joint_section
 from dm_lib.report.monitoring import batch_section, column_drift_section, history_section
 from dm_lib.report.performance import performance_section

@@ -6,10 +6,10 @@ import streamlit as st
 
 from dm_lib.monitor.evidence.methods import METHODS, RULE, suitable
 from dm_lib.monitor.evidence.workspace import stock_command
-from dm_lib.project import column_tests
-from dm_lib.project.column_tests import ChooseTest
-from dm_lib.project.drift_reports import ReportDrift, UpdateWorkspace, report, workspace_folder
 from dm_lib.project.project import Project
+from dm_lib.project.watch import column_tests
+from dm_lib.project.watch.column_tests import ChooseTest
+from dm_lib.project.watch.drift_reports import ReportDrift, UpdateWorkspace, report, workspace_folder
 from dm_lib.ui import jobs, transfers
 from dm_lib.ui.messages import md, refusals
 from pages.deployment.batches import pick_batch

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from dm_lib.project.late_outcomes import Timing
-from dm_lib.project.monitor_work import LoadBatchOutcomes
 from dm_lib.project.project import Project
+from dm_lib.project.watch.late_outcomes import Timing
+from dm_lib.project.watch.work import LoadBatchOutcomes
 from dm_lib.ui import forms, jobs
 from dm_lib.ui.messages import md, refusals
 from pages.deployment.keyed import keyed_rows, reading_form

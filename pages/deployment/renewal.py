@@ -5,14 +5,14 @@ from typing import Literal
 import streamlit as st
 
 from dm_lib.core.words import listing
-from dm_lib.project.health import speaker
 from dm_lib.project.lines import Version
 from dm_lib.project.project import Project
-from dm_lib.project.renewal import waiting
-from dm_lib.project.renewal_plans import fresh_batches, is_selective
-from dm_lib.project.renewal_work import Recalibrate, ResetReference, Retrain
-from dm_lib.project.resetting import eligible_batches, latest_sound, reference_batches
 from dm_lib.project.sections.renewal import challenge_text, reference_text
+from dm_lib.project.watch.health import speaker
+from dm_lib.project.watch.renewal import waiting
+from dm_lib.project.watch.renewal_plans import fresh_batches, is_selective
+from dm_lib.project.watch.renewal_work import Recalibrate, ResetReference, Retrain
+from dm_lib.project.watch.resetting import eligible_batches, latest_sound, reference_batches
 from dm_lib.ui import deliveries, jobs, transfers
 from dm_lib.ui.messages import md, refusals, saved
 

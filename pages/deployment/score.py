@@ -5,11 +5,11 @@ from typing import get_args
 
 import streamlit as st
 
-from dm_lib.project.cutting import Cut
 from dm_lib.project.intake import Delivery
-from dm_lib.project.monitor_work import CheckBatch
 from dm_lib.project.project import Project
 from dm_lib.project.scores import Extra
+from dm_lib.project.watch.cutting import Cut
+from dm_lib.project.watch.work import CheckBatch
 from dm_lib.project.work import ScoreRows
 from dm_lib.ui import deliveries, forms, jobs, transfers
 from dm_lib.ui.messages import md, refusals

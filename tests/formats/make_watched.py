@@ -21,7 +21,9 @@ from tests.support import customers, saved
 
 
 def run(folder, *arguments):
-    done = CliRunner().invoke(dm, [*map(str, arguments), "--project", str(folder / "project")], catch_exceptions=False)
+    done = CliRunner().invoke(
+        dm, [*map(str, arguments), "--project", str(folder / "project")], catch_exceptions=False
+    )
     assert done.exit_code in (0, 3), done.output
 
 
@@ -38,13 +40,28 @@ def scored(folder, model, file, scratch):
 
 
 def monitor(folder, scratch):
-    run(folder, "train", saved(customers(600), scratch / "past.csv"), "--target", "bought", "--learner", "logistic")
+    run(
+        folder,
+        "train",
+        saved(customers(600), scratch / "past.csv"),
+        "--target",
+        "bought",
+        "--learner",
+        "logistic",
+    )
     run(folder, "economics", "--cost", 5, "--value", 20)
     (inbox := scratch / "inbox").mkdir()
     later = customers(600, seed=1).assign(spend=lambda rows: (rows.spend * 1.5).round(2))
     os.utime(saved(later.drop(columns="bought"), inbox / "later.csv"), (1e9, 1e9))
     run(folder, "monitor", inbox)
-    run(folder, "outcomes", saved(later[["id", "bought"]], scratch / "outcomes.csv"), "--absent", "unknown", "--final")
+    run(
+        folder,
+        "outcomes",
+        saved(later[["id", "bought"]], scratch / "outcomes.csv"),
+        "--absent",
+        "unknown",
+        "--final",
+    )
     run(folder, "recalibrate")
     run(folder, "retrain")
     run(folder, "reference", "reset", "--reason", "Prices rose.")
@@ -54,7 +71,9 @@ def monitor(folder, scratch):
 
     catalog = Project(folder / "project").catalog
     channel = catalog.add(Channel("Team", "webhook", None))
-    incident = catalog.add(Incident(deployment="main", model="logistic-1", model_label="Logistic", trouble="retrain"))
+    incident = catalog.add(
+        Incident(deployment="main", model="logistic-1", model_label="Logistic", trouble="retrain")
+    )
     catalog.add(Dispatch(channel=channel.id, about=incident.id, sent=True))
     catalog.add(IncidentEnd(incident.id, "cleared"))
     catalog.add(ChannelRemoval(channel.id))

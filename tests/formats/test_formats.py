@@ -15,11 +15,35 @@ from dm_lib.project.project import Project
 from dm_lib.project.sections.evaluation import recommendation
 from dm_lib.project.status import standings
 from dm_lib.report.html import as_html
-from dm_lib.store import alerts, batches, evidently, goals, renewals, assessments, campaigns, evaluations, records, registry, reviews
+from dm_lib.store import (
+    alerts,
+    assessments,
+    batches,
+    campaigns,
+    evaluations,
+    evidently,
+    goals,
+    records,
+    registry,
+    renewals,
+    reviews,
+)
 from dm_lib.store.migrations import FORMAT
 from tests.formats.make import scored
 
-MODULES = (records, assessments, campaigns, evaluations, registry, reviews, alerts, batches, evidently, goals, renewals)
+MODULES = (
+    records,
+    assessments,
+    campaigns,
+    evaluations,
+    registry,
+    reviews,
+    alerts,
+    batches,
+    evidently,
+    goals,
+    renewals,
+)
 KINDS = [Brief, *(k for m in MODULES for k in vars(m).values() if getattr(k, "__module__", "") == m.__name__)]
 KINDS = [kind for kind in KINDS if hasattr(kind, "__struct_config__")]
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from dm_lib.project.health import healths
 from dm_lib.project.history import events
 from dm_lib.project.project import Project
 from dm_lib.project.sections.monitoring import challengers, points
+from dm_lib.project.watch.health import healths
 from dm_lib.report.performance import performance_section
 from dm_lib.report.text import as_text
 from dm_lib.store.migrations import FORMAT
@@ -36,7 +36,10 @@ def test_every_record_and_result_still_reads(stored):
     assert_every_record_is_whole(stored / "project")
     project = Project(stored / "project")
     assert not any("a record of the kind" in event.text for event in events(project))
-    assert [each.deployment for each in healths(project) if each.verdict] == ["main", *(p.goal.key for p in project.goals.deployed)]
+    assert [each.deployment for each in healths(project) if each.verdict] == [
+        "main",
+        *(p.goal.key for p in project.goals.deployed),
+    ]
     assert "Over 3 batches, profit comes to" in as_text(performance_section(points(project)))
     assert all("the champion on" in as_text(section) for section in challengers(project))
     for pursuit in map(project.goals.of, TABLES):

@@ -12,11 +12,11 @@ from dm_lib.cli.alerts import alerts as command
 from dm_lib.core.errors import UserError
 from dm_lib.monitor import sending
 from dm_lib.monitor.destinations import Webhook
-from dm_lib.project import channels
-from dm_lib.project.alerts import notify, send_test
 from dm_lib.project.history import events
 from dm_lib.project.project import Project
 from dm_lib.project.sections.alerts import log, standings
+from dm_lib.project.watch import channels
+from dm_lib.project.watch.alerts import notify, send_test
 from dm_lib.report.text import as_text
 from dm_lib.store.catalog import Catalog
 from dm_lib.store.reviews import MonitoringPlan

@@ -11,12 +11,17 @@ from scipy import stats
 
 from dm_lib.cli.main import dm
 from dm_lib.learn.split import SplitSettings
-from dm_lib.project import drift_reports
-from dm_lib.project.column_tests import choose
-from dm_lib.project.drift_reports import keep_workspace_current, report, update_workspace, workspace_folder
 from dm_lib.project.history import events
 from dm_lib.project.project import Project
-from dm_lib.project.resetting import reset_reference
+from dm_lib.project.watch import drift_reports
+from dm_lib.project.watch.column_tests import choose
+from dm_lib.project.watch.drift_reports import (
+    keep_workspace_current,
+    report,
+    update_workspace,
+    workspace_folder,
+)
+from dm_lib.project.watch.resetting import reset_reference
 from tests.support import customers, delivered, trained
 
 ODD = "</script><b>spend"

@@ -14,11 +14,11 @@ from dm_lib.core.errors import UserError
 from dm_lib.evaluate.criteria import Criterion
 from dm_lib.evaluate.economics import Economics
 from dm_lib.project.campaigns import Campaigns
-from dm_lib.project.cutting import Cut
-from dm_lib.project.health import health
-from dm_lib.project.late_outcomes import Timing, load_outcomes
 from dm_lib.project.project import Project
 from dm_lib.project.sections.monitoring import challengers, points
+from dm_lib.project.watch.cutting import Cut
+from dm_lib.project.watch.health import health
+from dm_lib.project.watch.late_outcomes import Timing, load_outcomes
 from dm_lib.report.performance import performance_section
 from dm_lib.report.text import as_text
 from tests.support import customers, delivered, learners, scores_of, trained

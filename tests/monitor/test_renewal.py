@@ -17,8 +17,8 @@ from dm_lib.prepare.steps.exclude import Exclude
 from dm_lib.project.history import events
 from dm_lib.project.intake import Delivery
 from dm_lib.project.project import Project
-from dm_lib.project.renewal import recalibrate, retrain, waiting
-from dm_lib.project.resetting import reset_reference
+from dm_lib.project.watch.renewal import recalibrate, retrain, waiting
+from dm_lib.project.watch.resetting import reset_reference
 from tests.support import delivered, saved, scores_of, trained
 
 

@@ -14,11 +14,11 @@ from dm_lib.core.errors import UserError
 from dm_lib.evaluate.economics import Economics
 from dm_lib.prepare.steps.exclude import Exclude
 from dm_lib.project.checklist import checklist
-from dm_lib.project.health import health
 from dm_lib.project.history import events
 from dm_lib.project.project import Project
 from dm_lib.project.sections.review import case_section, plans, process
 from dm_lib.project.status import next_step, standings
+from dm_lib.project.watch.health import health
 from dm_lib.report.text import as_text
 from dm_lib.store.reviews import DeploymentPlan, MonitoringPlan, SignOff
 from tests.support import customers, delivered, learners, saved, trained

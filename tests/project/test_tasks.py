@@ -11,11 +11,11 @@ from dm_lib.learn.split import SplitSettings
 from dm_lib.prepare.export import Layout
 from dm_lib.project import exchange
 from dm_lib.project.data import Choice
-from dm_lib.project.drift_reports import build_report
 from dm_lib.project.project import Project
 from dm_lib.project.sections.business import break_even, cost_benefit
 from dm_lib.project.sections.monitoring import point
 from dm_lib.project.standalone import prepare_file
+from dm_lib.project.watch.drift_reports import build_report
 from dm_lib.report.design import design_text
 from dm_lib.report.html import as_html
 from dm_lib.report.monitoring import batch_section, history_section

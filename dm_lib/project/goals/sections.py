@@ -9,10 +9,10 @@ from dm_lib.monitor.drift import shortened
 from dm_lib.project.goals import blocks, watching
 from dm_lib.project.goals.models import Fitted
 from dm_lib.project.goals.pursuit import Pursuit
-from dm_lib.project.health import health as predictive_health
 from dm_lib.project.phases.privacy import private_columns, unquoted_verdict
 from dm_lib.project.project import Project, aggregating
 from dm_lib.project.signoff import State
+from dm_lib.project.watch.health import health as predictive_health
 from dm_lib.report.delivery import BatchPoint
 from dm_lib.report.monitoring import TONES, batch_section
 from dm_lib.report.review import when

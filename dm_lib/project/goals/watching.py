@@ -18,7 +18,7 @@ from dm_lib.project.project import Project
 from dm_lib.store.reviews import MonitoringPlan
 
 if TYPE_CHECKING:
-    from dm_lib.project.health import Health
+    from dm_lib.project.watch.health import Health
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def healths(project: Project, now: datetime | None = None) -> list[Health]:
 
 def health(project: Project, pursuit: Pursuit, now: datetime | None = None) -> Health:
     """Of a goal's live model. Its deployment goes by the goal's key."""
-    from dm_lib.project.health import Health  # which gathers these with its own
+    from dm_lib.project.watch.health import Health  # which gathers these with its own
 
     key, model = pursuit.goal.key, pursuit.release.require_live().heading
     last = max(entry.at for entry in (pursuit.release.deployment, *pursuit.batches.all) if entry)

@@ -9,8 +9,8 @@ from dm_lib.core.progress import Progress, part
 from dm_lib.core.words import count
 from dm_lib.project.goals.pursuit import Pursuit
 from dm_lib.project.intake import Delivery
-from dm_lib.project.monitor_work import announce
 from dm_lib.project.project import Project
+from dm_lib.project.watch.work import announce
 from dm_lib.project.work import ScoreRows, Work
 
 

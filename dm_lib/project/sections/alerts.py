@@ -2,10 +2,10 @@
 
 from itertools import takewhile
 
-from dm_lib.project.alerts import dispatches, news_of, owed
-from dm_lib.project.channels import channels
-from dm_lib.project.incidents import open_incidents
 from dm_lib.project.project import Project
+from dm_lib.project.watch.alerts import dispatches, news_of, owed
+from dm_lib.project.watch.channels import channels
+from dm_lib.project.watch.incidents import open_incidents
 from dm_lib.report.alerts import Logged, Standing, log_section, standing_section
 from dm_lib.report.section import Section
 from dm_lib.store.alerts import Channel, Dispatch

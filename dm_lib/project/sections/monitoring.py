@@ -5,10 +5,10 @@ from dataclasses import replace as changed
 
 from msgspec.structs import replace
 
-from dm_lib.project.health import Health, health
 from dm_lib.project.lines import Version
 from dm_lib.project.phases.privacy import private_columns, unquoted_verdict
 from dm_lib.project.project import Project, aggregating
+from dm_lib.project.watch.health import Health, health
 from dm_lib.report.delivery import BatchPoint, Wording
 from dm_lib.report.monitoring import TONES
 from dm_lib.report.section import Answer, Grid, Heading, Section, Text

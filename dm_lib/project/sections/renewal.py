@@ -6,7 +6,7 @@ from dm_lib.evaluate.summary import estimate
 from dm_lib.project.lines import Version
 from dm_lib.project.modeling import Candidate
 from dm_lib.project.project import Project, aggregating
-from dm_lib.project.resetting import reference_batches
+from dm_lib.project.watch.resetting import reference_batches
 from dm_lib.report.comparison import comparison_section
 from dm_lib.report.registry import day
 from dm_lib.report.section import Answer, Section, Text

@@ -2,10 +2,10 @@
 
 from dm_lib.core.words import listing
 from dm_lib.project.checklist import checklist
-from dm_lib.project.health import health
 from dm_lib.project.modeling import Candidate
 from dm_lib.project.project import Project
 from dm_lib.project.signoff import Signature, State
+from dm_lib.project.watch.health import health
 from dm_lib.report.review import STEPS, checklist_grid, plan_blocks, promise_blocks, tally, when
 from dm_lib.report.section import Answer, Block, Section, Text, Tone, missing
 from dm_lib.store.reviews import Case, DeploymentPlan, MonitoringPlan, Plan, Retrospective

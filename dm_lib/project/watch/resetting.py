@@ -12,10 +12,10 @@ from dm_lib.model.scored import as_relation
 from dm_lib.monitor.drift import MIN_ROWS
 from dm_lib.monitor.reference import SCORE_COLUMN
 from dm_lib.monitor.watching import watched
-from dm_lib.project.baselines import keep_baseline
-from dm_lib.project.batches import origin
 from dm_lib.project.project import Project
 from dm_lib.project.review import remark
+from dm_lib.project.watch.baselines import keep_baseline
+from dm_lib.project.watch.batches import origin
 from dm_lib.store.batches import Baseline, Reset
 from dm_lib.store.catalog import Entry
 from dm_lib.store.records import Batch

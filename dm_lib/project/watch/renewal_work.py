@@ -5,8 +5,8 @@ from pathlib import Path
 from dm_lib.core.progress import Progress
 from dm_lib.project.intake import Delivery
 from dm_lib.project.project import Project
-from dm_lib.project.renewal import recalibrate, retrain
-from dm_lib.project.resetting import reset_reference
+from dm_lib.project.watch.renewal import recalibrate, retrain
+from dm_lib.project.watch.resetting import reset_reference
 from dm_lib.project.work import Work
 
 

@@ -15,11 +15,11 @@ from dm_lib.core.progress import Progress
 from dm_lib.core.table import FOLD, fold, parquet
 from dm_lib.core.words import count, listing
 from dm_lib.learn.split import HOLDOUT
-from dm_lib.project.batches import origin
 from dm_lib.project.intake import Delivery
 from dm_lib.project.modeling import Candidate
 from dm_lib.project.project import Project
-from dm_lib.project.renewal_rows import LEAST, Part, Pool, Role, pooled
+from dm_lib.project.watch.batches import origin
+from dm_lib.project.watch.renewal_rows import LEAST, Part, Pool, Role, pooled
 from dm_lib.store.catalog import Entry
 from dm_lib.store.records import Batch
 

@@ -25,10 +25,10 @@ from dm_lib.monitor.performance import Pledge, Worked, foresee, measure_outcomes
 from dm_lib.monitor.shadow import compare
 from dm_lib.monitor.treatment import without_treatment
 from dm_lib.monitor.verdict import Verdict, judge
-from dm_lib.project.batches import Batches
 from dm_lib.project.business import Business
 from dm_lib.project.lines import Version
 from dm_lib.project.modeling import Candidate, Modeling
+from dm_lib.project.watch.batches import Batches
 from dm_lib.store.batches import Shadow
 from dm_lib.store.catalog import Catalog
 from dm_lib.store.records import Batch, Deployment, Opening

@@ -4,12 +4,12 @@ from pathlib import Path
 
 from dm_lib.campaign.outcomes import Reading
 from dm_lib.core.progress import Progress, silent
-from dm_lib.project.alerts import notify
-from dm_lib.project.cutting import Cut
-from dm_lib.project.drift_reports import keep_workspace_current
 from dm_lib.project.intake import Delivery
-from dm_lib.project.late_outcomes import Timing, load_outcomes
 from dm_lib.project.project import Project
+from dm_lib.project.watch.alerts import notify
+from dm_lib.project.watch.cutting import Cut
+from dm_lib.project.watch.drift_reports import keep_workspace_current
+from dm_lib.project.watch.late_outcomes import Timing, load_outcomes
 from dm_lib.project.work import Work
 
 

@@ -18,9 +18,9 @@ from dm_lib.core.progress import Progress, silent
 from dm_lib.monitor.evidence.page import bare_page, whole_page
 from dm_lib.monitor.evidence.workspace import Workspace
 from dm_lib.monitor.evidently_report import dashboard, snapshot
-from dm_lib.project.batch_subjects import subject
-from dm_lib.project.batches import origin
 from dm_lib.project.project import Project
+from dm_lib.project.watch.batch_subjects import subject
+from dm_lib.project.watch.batches import origin
 from dm_lib.project.work import Work
 from dm_lib.store.catalog import Entry
 from dm_lib.store.records import Batch

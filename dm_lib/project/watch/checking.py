@@ -24,18 +24,18 @@ from dm_lib.monitor.reference import SCORE_COLUMN
 from dm_lib.monitor.verdict import Verdict
 from dm_lib.monitor.watching import draw_sample, watched
 from dm_lib.prepare.population import eligible
-from dm_lib.project.batches import PRIORITY, origin
-from dm_lib.project.cutting import Piece
-from dm_lib.project.examining import Examiner
-from dm_lib.project.following import Follower, has_outcomes
 from dm_lib.project.intake import Delivery, Intake
-from dm_lib.project.judging import Judge, numbers
 from dm_lib.project.lines import Version
 from dm_lib.project.modeling import Candidate
-from dm_lib.project.oddities import oddities
-from dm_lib.project.sameness import Likeness
 from dm_lib.project.scoring import Scoring
-from dm_lib.project.shadowing import Shadowing
+from dm_lib.project.watch.batches import PRIORITY, origin
+from dm_lib.project.watch.cutting import Piece
+from dm_lib.project.watch.examining import Examiner
+from dm_lib.project.watch.following import Follower, has_outcomes
+from dm_lib.project.watch.judging import Judge, numbers
+from dm_lib.project.watch.oddities import oddities
+from dm_lib.project.watch.sameness import Likeness
+from dm_lib.project.watch.shadowing import Shadowing
 from dm_lib.store.catalog import Entry
 from dm_lib.store.records import Batch, Cause
 from dm_lib.store.snapshots import StoredTable

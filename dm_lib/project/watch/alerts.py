@@ -16,9 +16,9 @@ from msgspec import structs
 from dm_lib.access.server import server_for
 from dm_lib.core.errors import UserError
 from dm_lib.core.resources import home
-from dm_lib.project import incidents
-from dm_lib.project.channels import channels, destination, named
 from dm_lib.project.project import Project
+from dm_lib.project.watch import incidents
+from dm_lib.project.watch.channels import channels, destination, named
 from dm_lib.report.alerts import News
 from dm_lib.store.alerts import Channel, Dispatch, Incident, IncidentEnd
 from dm_lib.store.catalog import Entry

@@ -11,8 +11,8 @@ from dm_lib.evaluate.policy import Policy
 from dm_lib.monitor.delivered import Delivered
 from dm_lib.monitor.evidence.subject import Results, Subject
 from dm_lib.monitor.performance import Worked
-from dm_lib.project.batches import origin
 from dm_lib.project.project import Project
+from dm_lib.project.watch.batches import origin
 from dm_lib.store.catalog import Entry
 from dm_lib.store.records import Batch
 

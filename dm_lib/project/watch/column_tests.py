@@ -5,8 +5,8 @@ from dm_lib.core.progress import Progress, silent
 from dm_lib.core.table import fold
 from dm_lib.monitor.evidence.methods import METHODS, RULE, method_for
 from dm_lib.monitor.reference import ColumnReference
-from dm_lib.project.monitor_work import announce
 from dm_lib.project.project import Project
+from dm_lib.project.watch.work import announce
 from dm_lib.project.work import Work
 from dm_lib.store.catalog import Entry
 from dm_lib.store.evidently import Choice, ColumnTest

@@ -13,9 +13,9 @@ from dm_lib.monitor.evidence.methods import METHODS, retest, suitable
 from dm_lib.monitor.reference import Reference
 from dm_lib.monitor.watching import watched
 from dm_lib.prepare.population import eligible
-from dm_lib.project.batches import Batches, origin
 from dm_lib.project.lines import Version
 from dm_lib.project.modeling import Modeling
+from dm_lib.project.watch.batches import Batches, origin
 from dm_lib.store.catalog import Catalog
 from dm_lib.store.evidently import Choice, ColumnTest
 from dm_lib.store.snapshots import Snapshots

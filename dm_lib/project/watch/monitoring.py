@@ -8,18 +8,18 @@ from pathlib import Path
 
 from dm_lib.core.db import Db, connect
 from dm_lib.core.progress import Progress, part, silent
-from dm_lib.project.batches import Batches
 from dm_lib.project.business import Business
-from dm_lib.project.checking import Checking
-from dm_lib.project.cutting import Cut, Piece, pieces
 from dm_lib.project.deployment import Deployments
-from dm_lib.project.examining import Examiner
-from dm_lib.project.following import Follower
 from dm_lib.project.intake import Delivery
-from dm_lib.project.judging import Judge
 from dm_lib.project.lines import Version
 from dm_lib.project.modeling import Modeling
 from dm_lib.project.scoring import Scoring
+from dm_lib.project.watch.batches import Batches
+from dm_lib.project.watch.checking import Checking
+from dm_lib.project.watch.cutting import Cut, Piece, pieces
+from dm_lib.project.watch.examining import Examiner
+from dm_lib.project.watch.following import Follower
+from dm_lib.project.watch.judging import Judge
 from dm_lib.store.catalog import Catalog, Entry
 from dm_lib.store.records import Batch
 from dm_lib.store.snapshots import Snapshots

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from dm_lib.monitor.drift import Drift
 from dm_lib.monitor.verdict import broken_columns
 from dm_lib.project.goals import watching
-from dm_lib.project.health import Health, health, speaker
 from dm_lib.project.project import Project
+from dm_lib.project.watch.health import Health, health, speaker
 from dm_lib.store.alerts import Incident, IncidentEnd, Trouble
 from dm_lib.store.catalog import Entry
 

@@ -7,8 +7,8 @@ from dm_lib.campaign.keys import plain_key
 from dm_lib.core import sql
 from dm_lib.core.db import Db
 from dm_lib.core.table import ROW, Column, Table, fold
-from dm_lib.project.batches import Batches
-from dm_lib.project.cutting import Piece
+from dm_lib.project.watch.batches import Batches
+from dm_lib.project.watch.cutting import Piece
 from dm_lib.store.catalog import Entry
 from dm_lib.store.records import Batch
 

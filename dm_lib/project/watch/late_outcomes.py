@@ -16,12 +16,12 @@ from dm_lib.core.progress import Progress, silent
 from dm_lib.core.table import ROW, Table
 from dm_lib.core.words import count, listing
 from dm_lib.model.task import ManyClasses, Task
-from dm_lib.project.batches import origin
 from dm_lib.project.campaign_list import read_keyed
 from dm_lib.project.campaign_outcomes import refuse_misread
-from dm_lib.project.following import Follower, window_end
 from dm_lib.project.intake import Delivery
 from dm_lib.project.project import Project
+from dm_lib.project.watch.batches import origin
+from dm_lib.project.watch.following import Follower, window_end
 from dm_lib.store.catalog import Entry
 from dm_lib.store.records import Batch
 

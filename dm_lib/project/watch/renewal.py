@@ -31,9 +31,9 @@ from dm_lib.project.intake import Delivery
 from dm_lib.project.lines import Version
 from dm_lib.project.modeling import Candidate
 from dm_lib.project.project import Project
-from dm_lib.project.renewal_plans import Plan, Planner, fresh_batches
-from dm_lib.project.renewal_rows import Role
 from dm_lib.project.training import keep_inputs, keep_model, keep_predictions, keep_scored, keep_trained
+from dm_lib.project.watch.renewal_plans import Plan, Planner, fresh_batches
+from dm_lib.project.watch.renewal_rows import Role
 from dm_lib.store.catalog import Entry
 from dm_lib.store.evaluations import RuleScored
 from dm_lib.store.records import Deployment, How, Opening, Remarks, Result, Run, Selection

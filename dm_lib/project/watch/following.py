@@ -12,9 +12,9 @@ from dm_lib.campaign.selection import Group
 from dm_lib.core.db import Db
 from dm_lib.core.table import ROW, Column, Table
 from dm_lib.model.task import Task
-from dm_lib.project.batches import Batches
-from dm_lib.project.oddities import strays
-from dm_lib.project.sameness import Likeness
+from dm_lib.project.watch.batches import Batches
+from dm_lib.project.watch.oddities import strays
+from dm_lib.project.watch.sameness import Likeness
 from dm_lib.store.batches import Followed
 from dm_lib.store.campaigns import Campaign, Withdrawal
 from dm_lib.store.catalog import Catalog, Entry

@@ -1,1 +1,0 @@
-"""The sentences that the history has for each subject's records."""

@@ -1,0 +1,1 @@
+"""Watching a deployed model: its batches, their outcomes, its health and alerts, and renewing it."""
