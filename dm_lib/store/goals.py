@@ -97,6 +97,7 @@ class GoalBatch(Struct, frozen=True, kw_only=True, tag="goal batch"):
     figures_file: str | None
     drift_file: str | None
     remarks: tuple[str, ...]
+    carried_file: str | None = None
 
 
 class GoalRepeat(Struct, frozen=True, tag="goal repeat"):

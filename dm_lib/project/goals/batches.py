@@ -83,7 +83,7 @@ class Batches:
     ) -> GoalBatch:
         """A batch that the model cannot take still gets a verdict."""
         population = None if intake.absent else live.setup.body.population
-        rows, figures = passing(db, intake.rows, population, folder), None
+        rows, figures, carried = passing(db, intake.rows, population, folder), None, None
         progress(0, "Measuring drift")
         drift = self._scoring.drift(db, live, rows) if rows.rows else None
         if intake.refusal or not rows.rows:
@@ -91,7 +91,7 @@ class Batches:
         else:
             with self._files.scratch() as place:
                 checked = self._goal.check(db, self._models.mined(live), rows, place, part(progress, 0.2, 1))
-            figures, verdict = checked.figures, checked.verdict
+            figures, verdict, carried = checked.figures, checked.verdict, checked.carried
             if drift:
                 unreadable = {c.name: intake.unreadable.get(fold(c.name), 0) for c in drift.columns}
                 verdict = _graver(verdict, judge(drift, None, unreadable), drift)
@@ -104,6 +104,7 @@ class Batches:
             figures_file=None if figures is None else self._files.save("batches", figures),
             drift_file=self._files.save("batches", drift) if drift else None,
             remarks=intake.remarks,
+            carried_file=self._files.save("batches", carried) if carried else None,
         )
 
     def _tells(self, batch: GoalBatch) -> bool:

@@ -19,7 +19,7 @@ reviewers can read it. Bad input is refused with a `UserError`. The same input g
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Literal, TypeVar
@@ -117,6 +117,8 @@ class Mined(Generic[S, H, M, A]):
     """What `Goal.names` gave, in the same order, with the user's changes. Show and write these."""
     table: Callable[[str], Table] = field(default=dict[str, Table]().__getitem__)
     """One of `Fit.tables`; read it with `core.db.connect()`. A private one is refused to a reviewer."""
+    carried: Callable[[type[Any]], Iterable[Any]] = field(default=lambda _: ())
+    """Given its type, each `Checked.carried` of this model's batches, the last loaded first."""
 
 
 @dataclass(frozen=True)
@@ -153,6 +155,8 @@ class Checked(Generic[C]):
     verdict: Verdict
     """`fine`, `watch`, `retrain` or `fix the feed`, in whole sentences that end with what to do."""
     figures: C
+    carried: Struct | None = None
+    """What later scoring and checks should know of this batch. No section shows it."""
 
 
 class Goal(ABC, Generic[S, P, H, M, A, C]):

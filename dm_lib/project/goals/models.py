@@ -18,7 +18,15 @@ from dm_lib.project.goals.goal import AnyGoal, AnyMined, Mined
 from dm_lib.project.goals.setups import SetUp, Setups, passing
 from dm_lib.report.section import Section
 from dm_lib.store.catalog import Catalog
-from dm_lib.store.goals import GoalModel, GoalNames, GoalSelection, GoalSetup, KeptTable
+from dm_lib.store.goals import (
+    GoalBatch,
+    GoalModel,
+    GoalNames,
+    GoalRepeat,
+    GoalSelection,
+    GoalSetup,
+    KeptTable,
+)
 from dm_lib.store.snapshots import Snapshots
 
 JOINT = "-model-"  # between the goal and the number in a name; “rules-1” is a predictive model’s
@@ -142,7 +150,15 @@ class Models:
             self._files.load(model.body.assessment_file, self._goal.assessment),
             given[-1] if given else tuple(self._goal.names(plain)),
             lambda name: self.table(model, name),
+            lambda kind: (self._files.load(file, kind) for file in self._carried_files(model)),
         )
+
+    def _carried_files(self, model: Fitted) -> list[str]:
+        loads = {
+            e.id: e.body.carried_file for e in self._catalog.all(GoalBatch) if e.body.model == model.name
+        }
+        loads |= {e.id: loads.get(e.body.batch) for e in self._catalog.all(GoalRepeat)}
+        return [file for _, file in sorted(loads.items(), reverse=True) if file]
 
     def table(self, model: Fitted, name: str) -> Table:
         kept = model.body.tables[name]
