@@ -40,7 +40,7 @@ def commands():
 
 
 def alarms():
-    """Generated scores that are right, with an AUC near 0.76 and a rate near 11%. Each repeat has its own validation."""
+    """Generated scores that are right, with an AUC near 0.76. Each repeat has its own validation rows."""
     from dm_lib.evaluate.measures import skill
     from dm_lib.evaluate.policy import policy_for
     from dm_lib.evaluate.predictions import Predictions

@@ -138,6 +138,3 @@ def _open(project: str) -> "Project":
     from dm_lib.project.project import Project
 
     return Project.open(project)
-
-
-COMMANDS: tuple[click.Command, ...] = (alerts,)

@@ -61,6 +61,3 @@ def drift(
     emit(as_json, document, as_text(comparison_section(found)))
     if found.needs_action:
         sys.exit(NEEDS_ACTION)
-
-
-COMMANDS = (drift,)

@@ -129,6 +129,3 @@ def _choose(
     for each in found:
         document |= {"drifted": each.drifted, "value": each.tested and each.tested.value}
     return document, "\n".join([*lines, f"{batch.verdict.level.capitalize()}. {batch.verdict.sentence}"])
-
-
-COMMANDS = (evidently, drift_test)

@@ -240,6 +240,3 @@ def _report(pursuit: Pursuit, model: Fitted, as_json: bool) -> None:
         models.sections(model, "evaluation")[0],
     ]
     emit(False, document, "\n\n".join([*map(as_text, found), f"Selected {model.name}: {model.body.title}."]))
-
-
-COMMANDS: tuple[click.Command, ...] = (mine, rename)

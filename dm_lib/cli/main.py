@@ -52,16 +52,9 @@ for command in (
     report.report,
     *(review.review, review.history),
     *(registry.deploy, registry.registry, deployment.score),
-    *(
-        monitor.monitor,
-        monitor.list_batches,
-        outcomes.outcomes,
-        *drift.COMMANDS,
-        *evidently.COMMANDS,
-        *alerts.COMMANDS,
-        *renewal.COMMANDS,
-    ),
-    *(*goals.COMMANDS, *rules.COMMANDS),
+    *(monitor.monitor, monitor.list_batches, outcomes.outcomes, drift.drift, alerts.alerts),
+    *(evidently.evidently, evidently.drift_test, renewal.retrain, renewal.recalibrate, renewal.reference),
+    *(goals.mine, goals.rename, rules.rules),
     *(campaigns.campaign, campaigns.write, export.export, serve.serve, spark.spark),
 ):
     dm.add_command(command)

@@ -161,6 +161,3 @@ def _report(project: "Project", version: "Version", as_json: bool) -> None:
         f"{signing} it with “dm registry promote {number}”{named}.",
     ]
     emit(as_json, document, "\n\n".join(parts))
-
-
-COMMANDS = (retrain, recalibrate, reference)

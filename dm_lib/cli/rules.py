@@ -70,6 +70,3 @@ def rules(file: Path, top: int, out: Path | None, as_json: bool, **options: Any)
         click.echo(msgspec.json.format(msgspec.json.encode(found)))
     else:
         emit(False, {}, as_text(listed_section(found, top, out)))
-
-
-COMMANDS: tuple[click.Command, ...] = (rules,)

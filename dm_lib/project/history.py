@@ -12,7 +12,7 @@ from dm_lib.plan.brief import Brief
 from dm_lib.project.goals import history as goals
 from dm_lib.project.lines import Line, Version
 from dm_lib.project.project import Project
-from dm_lib.project.tellers import alerts, evidently, renewal
+from dm_lib.project.watch import history as watch
 from dm_lib.report.review import STEPS, Event
 from dm_lib.store import assessments, campaigns, evaluations, records, reviews
 from dm_lib.store.catalog import Entry
@@ -99,6 +99,11 @@ def _run_number(project: Project, id: int) -> int:
     return sum(run.id <= id for run in project.catalog.all(records.Run))
 
 
+def _result(project: Project, entry: Entry[records.Result]) -> str:
+    result = entry.body
+    return f"{result.renewed or 'trained'} {result.learner.label} (run {_run_number(project, result.run)})"
+
+
 def _depth(project: Project, entry: Entry[evaluations.FixedDepth]) -> str:
     depth = entry.body.depth
     return "went back to the best cut-off" if depth is None else f"fixed the depth at {percent(depth)}"
@@ -153,6 +158,7 @@ _TELLERS: dict[type[msgspec.Struct], Teller] = {
         f"said that “{e.body.column}” is {'not ' * (not e.body.known)}known before the decision"
     ),
     records.Run: lambda p, e: f"started training run {_run_number(p, e.id)}",
+    records.Result: _result,
     records.Remarks: lambda p, e: f"finished training run {_run_number(p, e.body.run)}",
     records.Selection: lambda p, e: f"selected {_model(p, e.body.model)}",
     records.Opening: lambda p, e: f"opened the holdout for {_model(p, e.body.model)}",
@@ -181,8 +187,6 @@ _TELLERS: dict[type[msgspec.Struct], Teller] = {
     reviews.DeploymentPlan: lambda p, e: "saved the deployment plan",
     reviews.MonitoringPlan: lambda p, e: "saved the monitoring and maintenance plan",
     reviews.Retrospective: lambda p, e: "saved the closing review",
-    **alerts.TELLERS,
-    **evidently.TELLERS,
-    **renewal.TELLERS,
+    **watch.TELLERS,
     **goals.TELLERS,
 }

@@ -1,4 +1,4 @@
-"""Store a small project with monitoring and every other goal, from generated data: `python -m tests.formats.make_watched`.
+"""Store a small generated project with monitoring and every other goal: `python -m tests.formats.make_watched`.
 
 Run it once, when the format's number goes up. A stored project is never made again.
 """
@@ -49,7 +49,7 @@ def monitor(folder, scratch):
         "--learner",
         "logistic",
     )
-    run(folder, "economics", "--cost", 5, "--value", 20)
+    run(folder, "economics", "--set", "cost=5", "--set", "value=20")
     (inbox := scratch / "inbox").mkdir()
     later = customers(600, seed=1).assign(spend=lambda rows: (rows.spend * 1.5).round(2))
     os.utime(saved(later.drop(columns="bought"), inbox / "later.csv"), (1e9, 1e9))

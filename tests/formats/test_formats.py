@@ -94,7 +94,8 @@ def test_its_results_still_read_and_it_takes_new_work(stored):
     (earlier,) = project.monitoring.history
     project.deployments.deploy(project.modeling.selected)
     again = project.monitoring.check(Delivery(str(stored / "batch.csv"))).body
-    assert project.monitoring.drift(again) == project.monitoring.drift(earlier)
+    then = project.monitoring.drift(earlier)  # before format 3, with no joint drift
+    assert msgspec.structs.replace(project.monitoring.drift(again), joint=then.joint) == then
 
 
 def test_rows_that_two_versions_checked_in_format_2_stay_one_batch(tmp_path):

@@ -26,7 +26,8 @@ def stored(request, tmp_path_factory):
 
 
 def test_every_model_gives_its_stored_scores(stored, tmp_path):
-    assert len(found := models(stored)) == len(list(stored.glob("*.scores.csv"))) == 11
+    found = models(stored)
+    assert len(found) == len(list(stored.glob("*.scores.csv"))) == 11
     for model, file in found.items():
         expected = pd.read_csv(stored / f"{model}.scores.csv")
         pd.testing.assert_frame_equal(scored(stored, model, file, tmp_path), expected, atol=1e-6)

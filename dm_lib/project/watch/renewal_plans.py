@@ -170,11 +170,11 @@ class Planner:
         """
         share = min(0.5, _MOST_HELD_OUT * kept.sum() / latest.sum())
         if pool.repeats_outcomes(kept):
-            held = pool.drawn(latest, _MOST_HELD_OUT)
-            theirs = kept & np.isin(pool.draw, pool.draw[held])
+            drawn = pool.drawn(latest, _MOST_HELD_OUT)
+            theirs = kept & np.isin(pool.draw, pool.draw[drawn])
             parts = [Role.HELD_OUT, Role.UNUSED, Role.JUDGED, Role.LEARNED]
             how = "by key, whose other rows are left out, since outcomes repeat from period to period"
-            return np.select([held, theirs, latest, kept], parts, Role.UNUSED), how
+            return np.select([drawn, theirs, latest, kept], parts, Role.UNUSED), how
         order = pool.order(latest, in_order)
         held, how = pool.end_of(latest, order, share), "as the latest"
         if held is not None:
