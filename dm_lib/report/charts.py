@@ -36,14 +36,20 @@ def marks(
     )
 
 
-def _names(labels: Sequence[str], **options: Any) -> alt.Axis:
+def names_axis(labels: Sequence[str], **options: Any) -> alt.Axis:
     """An axis for positions in `labels`. So the order is kept, and equal labels stay apart."""
     return alt.Axis(
-        labelExpr=_lookup(labels), labelLimit=180, labelOverlap=False, labelPadding=6, ticks=False, **options
+        labelExpr=label_lookup(labels),
+        labelLimit=180,
+        labelOverlap=False,
+        labelPadding=6,
+        ticks=False,
+        **options,
     )
 
 
-def _lookup(labels: Sequence[str]) -> str:
+def label_lookup(labels: Sequence[str]) -> str:
+    """A Vega expression for the label at a position."""
     return f"{json.dumps([printable(label) for label in labels])}[datum.value]"
 
 
@@ -94,7 +100,7 @@ def bars(
     field = "share" if share else "value"
     rows = [(i, *item) for i, item in enumerate(items)]
     return marks("bar", f"place label {field}", rows, _height(rows)).encode(
-        y=alt.Y("place:O", title=title, axis=_names([label for label, _ in items])),
+        y=alt.Y("place:O", title=title, axis=names_axis([label for label, _ in items])),
         x=alt.X(f"{field}:Q", title=measure, axis=amounts_axis(share)),
         tooltip=tips(label="Name", **{field: field.capitalize()}),
     )
@@ -102,7 +108,7 @@ def bars(
 
 def pie(items: Sequence[tuple[str, int]], title: str) -> alt.Chart:
     total = sum(n for _, n in items)
-    names = _lookup([f"{label} ({percent(n / total)})" for label, n in items])
+    names = label_lookup([f"{label} ({percent(n / total)})" for label, n in items])
     legend = alt.Legend(labelExpr=names, labelLimit=260, titleLimit=260)
     rows = [(i, label, n, n / total) for i, (label, n) in enumerate(items)]
     return marks("arc", "place label rows share", rows, innerRadius=60, padAngle=0.01).encode(
@@ -120,7 +126,9 @@ def boxes(found: Boxes) -> alt.LayerChart:
         fields = "place label rows low lower median upper high beyond"
         return marks(mark, fields, rows, max(80, 30 * len(rows)), **look).encode(
             x=alt.X(f"{start}:Q", title=found.column, scale=alt.Scale(zero=False)),
-            y=alt.Y("place:O", title=found.group or None, axis=_names([box.label for box in found.boxes])),
+            y=alt.Y(
+                "place:O", title=found.group or None, axis=names_axis([box.label for box in found.boxes])
+            ),
             tooltip=tips(
                 label="Group", rows="Rows", lower="Lower quartile", median="Median", upper="Upper quartile"
             ),
@@ -220,12 +228,12 @@ def mixes(bins: Sequence[Bin], title: str, target: str, classes: Sequence[str]) 
         shade = alt.Scale(range=[_tint(palette.MAIN, 0.03), _tint(palette.MAIN, 1)], interpolate="rgb")
         colour = alt.Color("share:Q", title="Share", scale=shade, legend=alt.Legend(format="%"))
         return _tiles(fields, rows, classes, labels, title, target).encode(color=colour, tooltip=shown)
-    legend = alt.Legend(labelExpr=_lookup(classes), labelLimit=200)
+    legend = alt.Legend(labelExpr=label_lookup(classes), labelLimit=200)
     return marks("bar", fields, rows, max(_height(bins), _height(classes))).encode(
         x=alt.X(
             "share:Q", title="Share of rows", axis=amounts_axis(share=True), scale=alt.Scale(domain=[0, 1])
         ),
-        y=alt.Y("y:O", title=title, axis=_names(labels)),
+        y=alt.Y("y:O", title=title, axis=names_axis(labels)),
         order="x:Q",
         color=alt.Color("x:N", title=target, scale=alt.Scale(range=palette.SERIES), legend=legend),
         tooltip=shown,
@@ -242,8 +250,8 @@ def _tiles(
 ) -> alt.Chart:
     gaps = alt.Scale(paddingInner=0.08)
     return marks("rect", fields, rows, _height(down)).encode(
-        x=alt.X("x:O", title=foot, scale=gaps, axis=_names(across, labelAngle=-45)),
-        y=alt.Y("y:O", title=title, scale=gaps, axis=_names(down)),
+        x=alt.X("x:O", title=foot, scale=gaps, axis=names_axis(across, labelAngle=-45)),
+        y=alt.Y("y:O", title=title, scale=gaps, axis=names_axis(down)),
     )
 
 

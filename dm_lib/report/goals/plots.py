@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import altair as alt
 
 from dm_lib.report import palette
-from dm_lib.report.charts import _names, amounts_axis, marks, tips
+from dm_lib.report.charts import amounts_axis, marks, names_axis, tips
 
 
 def paired_bars(
@@ -19,7 +19,7 @@ def paired_bars(
     ]
     colours = alt.Scale(domain=[first, second], range=[palette.MUTED, palette.MAIN])
     return marks("bar", "place label label2 share", rows, max(90, 30 * len(items))).encode(
-        y=alt.Y("place:O", title=None, axis=_names([label for label, _, _ in items])),
+        y=alt.Y("place:O", title=None, axis=names_axis([label for label, _, _ in items])),
         yOffset=alt.YOffset("label2:N", sort=[first, second]),
         x=alt.X("share:Q", title=measure, axis=amounts_axis(share=True)),
         color=alt.Color("label2:N", title=None, scale=colours),
@@ -35,7 +35,7 @@ def by_batch(
     line = marks(
         "line", f"place label {field}", rows, point=alt.OverlayMarkDef(color=palette.MAIN, aria=False)
     ).encode(
-        x=alt.X("place:O", title="Batch", axis=_names([name for name, _ in points], labelAngle=-30)),
+        x=alt.X("place:O", title="Batch", axis=names_axis([name for name, _ in points], labelAngle=-30)),
         y=alt.Y(f"{field}:Q", title=measure, axis=amounts_axis(share)),
         tooltip=tips(label="Batch", **{field: field.capitalize()}),
     )

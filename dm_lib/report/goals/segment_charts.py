@@ -11,7 +11,7 @@ from dm_lib.discover.segments.portrait import Facet
 from dm_lib.discover.segments.segmentation import Map
 from dm_lib.report import palette
 from dm_lib.report.cells import printable
-from dm_lib.report.charts import ROW_HEIGHT, TALL, _lookup, _names, amounts_axis, marks, tips
+from dm_lib.report.charts import ROW_HEIGHT, TALL, amounts_axis, label_lookup, marks, names_axis, tips
 from dm_lib.report.curves import rule
 from dm_lib.report.section import Chart
 
@@ -59,7 +59,7 @@ def profile(facets: Sequence[Facet], titles: Sequence[str], names: Sequence[str]
             mark, "x y lean label label2 label3", rows, (ROW_HEIGHT + 4) * len(facets), **look
         ).encode(
             x=alt.X("x:O", title=None, scale=gaps, axis=top),
-            y=alt.Y("y:O", title=None, scale=gaps, axis=_names(titles)),
+            y=alt.Y("y:O", title=None, scale=gaps, axis=names_axis(titles)),
             tooltip=tips(label2="Segment", label3="Column", label="Value"),
         )
 
@@ -106,7 +106,7 @@ def stacked(names: Sequence[str], batches: Sequence[tuple[str, Sequence[float]]]
         x=alt.X(
             "share:Q", title="Share of rows", axis=amounts_axis(share=True), scale=alt.Scale(domain=[0, 1])
         ),
-        y=alt.Y("y:O", title="Batch", axis=_names([batch for batch, _ in batches])),
+        y=alt.Y("y:O", title="Batch", axis=names_axis([batch for batch, _ in batches])),
         order="segment:Q",
         color=_colour(names),
         tooltip=tips(label="Batch", label2="Segment", share="Share"),
@@ -114,6 +114,6 @@ def stacked(names: Sequence[str], batches: Sequence[tuple[str, Sequence[float]]]
 
 
 def _colour(names: Sequence[str]) -> alt.Color:
-    legend = alt.Legend(labelExpr=_lookup(names), labelLimit=260, symbolOpacity=1)
+    legend = alt.Legend(labelExpr=label_lookup(names), labelLimit=260, symbolOpacity=1)
     scale = alt.Scale(domain=list(range(len(names))), range=palette.SERIES)
     return alt.Color("segment:N", title="Segment", scale=scale, legend=legend)
