@@ -72,7 +72,9 @@ def monitor(folder, scratch):
     catalog = Project(folder / "project").catalog
     channel = catalog.add(Channel("Team", "webhook", None))
     incident = catalog.add(
-        Incident(deployment="main", model="logistic-1", model_label="Logistic", trouble="retrain")
+        Incident(
+            deployment="main", goal="predict", model="logistic-1", model_label="Logistic", trouble="retrain"
+        )
     )
     catalog.add(Dispatch(channel=channel.id, about=incident.id, sent=True))
     catalog.add(IncidentEnd(incident.id, "cleared"))
@@ -86,10 +88,12 @@ def pursue(folder, scratch):
         for options in [*(["--method", method] for method in methods.get(key, [])), []]:
             run(folder, "mine", key, training, *options)
         run(folder, "review", "comment", "Sound.")
-        run(folder, "review", "approve")
+        run(folder, "review", "approve", "--yes")
         run(folder, "deploy")
         run(folder, "monitor", saved(table(1)[:120], folder / f"{key}.csv"), "--goal", key)
-    run(folder, "rename", "segments-model-3", "Low", "Middle", "High")
+    segments = Project(folder / "project").goals.of("segments").models
+    names = segments.mined(segments.require()).names
+    run(folder, "rename", "segments-model-3", *"ABCDEFGH"[: len(names)])
 
 
 if __name__ == "__main__":

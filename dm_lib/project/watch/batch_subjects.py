@@ -10,7 +10,6 @@ from dm_lib.core.words import number, percent
 from dm_lib.evaluate.policy import Policy
 from dm_lib.monitor.delivered import Delivered
 from dm_lib.monitor.evidence.subject import Results, Subject
-from dm_lib.monitor.performance import Worked
 from dm_lib.project.project import Project
 from dm_lib.project.watch.batches import origin
 from dm_lib.store.catalog import Entry
@@ -43,14 +42,12 @@ def subject(db: Db, project: Project, entry: Entry[Batch]) -> Subject:
 
 def _results(db: Db, project: Project, batch: Batch) -> Results | None:
     """The very rows that the verdict's figures are of."""
-    if not (batch.followed and batch.delivered):
+    if not (
+        batch.followed and batch.delivered and (evidence := project.monitoring.judge.evidence(db, batch))
+    ):
         return None
-    policy = project.monitoring.deployment(batch).policy
-    worked, notes = (
-        Worked(project.monitoring.judge.predictions(db, batch), policy),
-        [*_caveats(batch.delivered)],
-    )
-    known = worked.rows.rows(worked.known)
+    worked, notes = evidence.worked, [*_caveats(batch.delivered)]
+    policy, known = worked.policy, worked.measured
     if len(known.task.classes) != 2:
         return Results(known, notes=tuple(notes))
     cutoff, why = _cutoff(policy, worked.rows.scores, len(worked.acted))

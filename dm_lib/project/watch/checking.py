@@ -32,7 +32,8 @@ from dm_lib.project.watch.batches import PRIORITY, origin
 from dm_lib.project.watch.cutting import Piece
 from dm_lib.project.watch.examining import Examiner
 from dm_lib.project.watch.following import Follower, has_outcomes
-from dm_lib.project.watch.judging import Judge, numbers
+from dm_lib.project.watch.judging import Judge
+from dm_lib.project.watch.ledger import numbers
 from dm_lib.project.watch.oddities import oddities
 from dm_lib.project.watch.sameness import Likeness
 from dm_lib.project.watch.shadowing import Shadowing

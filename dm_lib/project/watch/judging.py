@@ -5,37 +5,40 @@ from dataclasses import dataclass, replace
 import numpy as np
 from msgspec import structs
 
-from dm_lib.core import sql
 from dm_lib.core.db import Db
-from dm_lib.core.table import OUTCOME, ROW, Column, Relation, Table, fold
+from dm_lib.core.table import Relation
 from dm_lib.core.words import count
-from dm_lib.evaluate.policy import Policy
 from dm_lib.evaluate.predictions import (
     HOLDOUT,
     VALIDATION,
     Predictions,
-    as_cases,
     read_predictions,
     with_values,
 )
-from dm_lib.learn.split import TRAINING, with_split
-from dm_lib.model.scored import ranked_column, score_columns
-from dm_lib.model.task import Task
 from dm_lib.monitor.performance import Pledge, Worked, foresee, measure_outcomes
 from dm_lib.monitor.shadow import compare
 from dm_lib.monitor.treatment import without_treatment
 from dm_lib.monitor.verdict import Verdict, judge
 from dm_lib.project.business import Business
 from dm_lib.project.lines import Version
-from dm_lib.project.modeling import Candidate, Modeling
+from dm_lib.project.modeling import Modeling
 from dm_lib.project.watch.batches import Batches
+from dm_lib.project.watch.ledger import Ledger, predicts_response, stored_scores
 from dm_lib.store.batches import Shadow
 from dm_lib.store.catalog import Catalog
 from dm_lib.store.records import Batch, Deployment, Opening
 from dm_lib.store.snapshots import Snapshots
 
-_TELLING = 0.98  # of the rows must differ, or like rows may just be like people
-_MUCH = 0.1
+
+@dataclass(frozen=True)
+class Evidence:
+    """A batch's rows as they are, and `worked` as the model is measured on them."""
+
+    whole: Worked
+    worked: Worked
+    treatment: str
+    seen: int
+    """How many outcomes are left out, since the model trained on their rows."""
 
 
 @dataclass(frozen=True)
@@ -46,97 +49,58 @@ class Judge:
     modeling: Modeling
     batches: Batches
 
+    @property
+    def ledger(self) -> Ledger:
+        return Ledger(self.files, self.batches)
+
     def settle(self, db: Db, batch: Batch) -> Batch:
         """The batch with all that follows from its stored files."""
-        if batch.scored and (rows := self.predictions(db, batch)):
-            pledge = self._pledge(self.batches.version(batch))
-            whole = Worked(rows, pledge.policy)
-            seen = self._trained_on(db, batch, self.batches.scorer(batch))[rows.position] & whole.known
-            worked, treated = (
-                Worked(replace(rows, outcome=np.where(seen, np.nan, rows.outcome)), pledge.policy),
-                "",
+        if batch.scored and (evidence := self.evidence(db, batch)):
+            pledge, worked, followed = (
+                self._pledge(self.batches.version(batch)),
+                evidence.worked,
+                batch.followed,
             )
-            if batch.followed and batch.followed.late and not batch.followed.campaign:
-                worked, treated = without_treatment(worked)
-            notes = [
-                f"The model trained on {count(seen.sum(), 'row')} here, whose outcomes do not count."
-            ] * bool(seen.any())
             delivered = measure_outcomes(worked, pledge)
-            if delivered and batch.followed:
+            if delivered and followed:
                 delivered = structs.replace(
-                    delivered, open_until=batch.followed.open_until, treatment=treated
+                    delivered, open_until=followed.open_until, treatment=evidence.treatment
                 )
-                if batch.followed.campaign:
-                    delivered = delivered.untreated(
-                        batch.followed.campaign, _predicts_response(pledge.policy)
-                    )
+                if followed.campaign:
+                    delivered = delivered.untreated(followed.campaign, predicts_response(pledge.policy))
+            seen = f"The model trained on {count(evidence.seen, 'row')} here, whose outcomes do not count."
             batch = structs.replace(
                 batch,
                 delivered=delivered,
-                remarks=tuple(dict.fromkeys([*batch.remarks, *notes])),
-                estimate=foresee(whole, pledge),
+                remarks=tuple(dict.fromkeys([*batch.remarks, *[seen] * bool(evidence.seen)])),
+                estimate=foresee(evidence.whole, pledge),
                 promised_profit=pledge.profit(worked.population),
                 shadows=tuple(self._compared(db, batch, worked, each) for each in batch.shadows),
             )
         return structs.replace(batch, verdict=self._verdict(batch))
 
-    def predictions(self, db: Db, batch: Batch) -> Predictions:
-        """The eligible rows, weighted as in training. An outcome is NaN if it is unknown or tells nothing."""
-        candidate, rows = self.batches.scorer(batch), self.batches.rows(batch)
-        task, economics = candidate.design.task, self.batches.deployment(batch).policy.economics
-        scores = _scores(db, task, self.batches.scored(batch))
-        outcome = amount = np.full(batch.rows, np.nan)
-        if batch.followed:
-            query = f"SELECT if(contacted, NULL, {OUTCOME}) AS o, amount FROM {self.outcomes(batch)}"
-            outcome, amount = db.arrays(query)
-        weight = numbers(db, rows, candidate.design.settings.weight, 1.0)
-        found = Predictions.of(task, outcome, scores, as_cases(np.nan_to_num(weight)))
-        if economics and task.classes:
-            found = replace(found, value=self._values(db, batch, amount))
-        return found.rows(~np.isnan(task.ranked(scores)) & (weight > 0))
-
-    def outcomes(self, batch: Batch, by_list: bool = False) -> str:
-        """Text that can follow FROM: each row's OUTCOME by the rule for absent keys, `amount` and `contacted`.
-
-        That is by a campaign; or `by_list`, by the policy.
-        """
-        assert batch.followed
-        table = self.files.table(batch.followed.table).numbered.sql
-        outcome = "outcome" if batch.followed.absent == "unknown" else "coalesce(outcome, 0)"
-        listed = f"({ROW} IN (SELECT {ROW} FROM {self.batches.contacts(batch).sql}))"
-        if batch.followed.absent == "no if contacted":
-            # Where only the yeses of the others are known, counting them would give a rate of 100%.
-            approves = self.batches.deployment(batch).policy.approves
-            outcome = f"CASE WHEN {listed} <> {approves} THEN {outcome} END"
-        cells = f"{outcome}::DOUBLE AS {OUTCOME}, amount, {listed if by_list else 'contacted'} AS contacted"
-        return f"(SELECT {cells} FROM {table} ORDER BY {ROW})"
-
-    def labelled(self, db: Db, batch: Batch) -> Relation | None:
-        """The rows that a model could learn from, with the target filled in; None if there are none.
-
-        They are eligible, from a sound feed, and have an outcome whose window has closed. Where acting has changed
-        the outcomes, they are those that the scores are about: for a response the contacted, else the rest.
-        """
-        followed, deployment = batch.followed, self.batches.deployment(batch)
-        if not (batch.inputs and batch.scored and followed) or followed.open_until or batch.verdict.broken:
+    def evidence(self, db: Db, batch: Batch) -> Evidence | None:
+        """None if no row of the scored batch counts."""
+        if not (rows := self.ledger.predictions(db, batch)):
             return None
-        task, rows = self.batches.scorer(batch).design.task, self.batches.rows(batch)
-        cells = {c: f"r.{sql.name(c.name)}" for c in rows.columns if fold(c.name) != fold(task.target)}
-        classes = ", ".join(map(sql.literal, task.classes))
-        target = Column(task.target, "text" if classes else "number")
-        cells[target] = f"[{classes}][o.{OUTCOME}::INT + 1]" if classes else f"o.{OUTCOME}"
-        economics = deployment.policy.economics
-        if realised := economics and task.classes and economics.realised_column:
-            own = rows.find(realised)
-            given = f"TRY_CAST({cells.pop(own)} AS DOUBLE)" if own else "NULL"
-            cells[Column(realised, "number")] = f"coalesce(o.amount, {given})"
-        treated = bool(batch.delivered and batch.delivered.treatment)
-        wanted = (treated or bool(followed.campaign)) and _predicts_response(deployment.policy)
-        scores = f"(SELECT {ranked_column(task).sql} AS score FROM {self.batches.scored(batch).sql})"
-        found = f"""(SELECT {", ".join(f"{cell} AS {sql.name(c.name)}" for c, cell in cells.items())}
-            FROM {rows.sql} r POSITIONAL JOIN {self.outcomes(batch, treated)} o POSITIONAL JOIN {scores} s
-            WHERE o.{OUTCOME} NOTNULL AND s.score NOTNULL AND o.contacted = {wanted})"""
-        return Relation(found, tuple(cells)) if db.rows(f"FROM {found} LIMIT 1") else None
+        pledge = self._pledge(self.batches.version(batch))
+        if rows.value is not None and np.isnan(rows.value).all():
+            past = pledge.validation.ranking
+            rows = replace(
+                rows,
+                value=np.full(len(rows), pledge.policy.missing_value or past.value[-1] / past.responders),
+            )
+        whole = Worked(rows, pledge.policy)
+        seen = self.ledger.trained_on(db, batch, self.batches.scorer(batch))[rows.position] & whole.known
+        unseen = (
+            Worked(replace(rows, outcome=np.where(seen, np.nan, rows.outcome)), pledge.policy)
+            if seen.any()
+            else whole
+        )
+        may_be_treated = batch.followed and batch.followed.late and not batch.followed.campaign
+        return Evidence(
+            whole, *(without_treatment(unseen) if may_be_treated else (unseen, "")), int(seen.sum())
+        )
 
     def _verdict(self, batch: Batch) -> Verdict:
         drift = self.batches.drift(batch)
@@ -174,28 +138,15 @@ class Judge:
             plan.shortfall if plan else None,
         )
 
-    def _values(self, db: Db, batch: Batch, amount: np.ndarray) -> np.ndarray | None:
-        """What a hit in each row is worth, in the unit that the economics multiply it by."""
-        economics, given = self.batches.deployment(batch).policy.economics, not np.isnan(amount).all()
-        assert economics
-        if not economics.value_column:
-            return amount / economics.usual_value if given and economics.usual_value else None
-        value = numbers(db, self.batches.rows(batch), economics.value_column, np.nan)
-        if economics.realised_column:
-            value = np.where(np.isnan(amount), value, amount)
-        if np.isnan(value).all():
-            pledge = self._pledge(self.batches.version(batch))
-            past = pledge.validation.ranking
-            return np.full(batch.rows, pledge.policy.missing_value or past.value[-1] / past.responders)
-        return value
-
     def _compared(self, db: Db, batch: Batch, champion: Worked, shadow: Shadow) -> Shadow:
         if not shadow.scores:
             return shadow
         rival = self.catalog.get(Deployment, shadow.version).body
         candidate, ours = self.modeling.candidate(rival.model), champion.rows
-        scores = _scores(db, ours.task, self.files.table(shadow.scores))[ours.position]
-        fair = ~np.isnan(ours.task.ranked(scores)) & ~self._trained_on(db, batch, candidate)[ours.position]
+        scores = stored_scores(db, ours.task, self.files.table(shadow.scores))[ours.position]
+        fair = (
+            ~np.isnan(ours.task.ranked(scores)) & ~self.ledger.trained_on(db, batch, candidate)[ours.position]
+        )
         # A model that was renewed after a change is not meant for the batches from before it.
         bygone = candidate.renewal and batch.first and batch.first < min(candidate.renewal.batches, default=0)
         if bygone or not fair.any():
@@ -208,45 +159,3 @@ class Judge:
             Worked(replace(ours, scores=scores).rows(fair), policy),
         )
         return structs.replace(shadow, comparison=compare(*sides))
-
-    def _trained_on(self, db: Db, batch: Batch, candidate: Candidate) -> np.ndarray:
-        """Whether each row is among the model's training rows, by its key and inputs."""
-        design, rows = candidate.design, self.batches.rows(batch)
-        names = [name for name in (design.key, *candidate.result.inputs) if name and rows.find(name)]
-
-        def hashed(side: Relation) -> str:
-            return f"hash({', '.join(f'{side.column(name).plain_sql}::VARCHAR' for name in names) or 'NULL'})"
-
-        if not batch.first or candidate.run.id < batch.first:
-            # A batch that came after the model is looked into only if it has much of a sample of telling rows.
-            sample = self.files.table(design.sample)
-            ours = f"h IN (SELECT {hashed(rows)} FROM {rows.sql})"
-            query = f"""SELECT count(DISTINCT h), count(DISTINCT h) FILTER ({ours})
-                        FROM (SELECT {hashed(sample)} AS h FROM {sample.sql})"""
-            distinct, found = db.row(query) if batch.followed else (0, 0)
-            if distinct < _TELLING * sample.rows or found < _MUCH * sample.rows * min(
-                1, rows.rows / design.counts.training
-            ):
-                return np.zeros(batch.rows, bool)
-        training = with_split(self.files.table(design.table), self.files.path(design.split_file)).where(
-            TRAINING
-        )
-        theirs = f"SELECT {hashed(training)} FROM {training.sql}"
-        return db.arrays(f"SELECT {hashed(rows)} IN ({theirs}) FROM {rows.sql} ORDER BY {ROW}")[0]
-
-
-def numbers(db: Db, rows: Table, name: str | None, otherwise: float) -> np.ndarray:
-    """The named column, with NaN in its gaps; or one number throughout, if the rows do not have it."""
-    if not (column := rows.find(name) if name else None):
-        return np.full(rows.rows, otherwise)
-    return db.arrays(f"SELECT {sql.finite(f'TRY_CAST({column.sql} AS DOUBLE)')} FROM {rows.sql}")[0]
-
-
-def _scores(db: Db, task: Task, table: Table) -> np.ndarray:
-    columns = db.arrays(f"SELECT {', '.join(sql.name(c.name) for c in score_columns(task))} FROM {table.sql}")
-    return np.column_stack(columns) if len(columns) > 1 else columns[0]
-
-
-def _predicts_response(policy: Policy) -> bool:
-    """Whether the scores are about what happens to a row that is acted on, and not to one that is left alone."""
-    return not policy.economics or policy.economics.kind == "response"

@@ -40,7 +40,7 @@ class Monitoring(Batches):
         self._scoring = scoring
         self.examiner = Examiner(catalog, files, modeling, self)
         self.judge = Judge(catalog, files, Business(catalog), modeling, self)
-        self.labelled = self.judge.labelled
+        self.labelled = self.judge.ledger.labelled
 
     def check(
         self,
