@@ -12,7 +12,7 @@ _ROOM = 1.9  # cells for each node
 _ROW = 0.6  # a row's height, in columns' widths
 _CROSSING, _THROUGH_A_NODE, _OFF_CENTRE = 1.5, 30.0, 0.05
 _SIDE_BY_SIDE = 1.0  # such a link is too short for its figure and its arrowheads
-_SHAKES = 40
+_SHAKES, _SHAKEN_LINKS = 40, 900  # a shake takes longer with each link, so a dense network gets fewer
 
 
 @lru_cache(maxsize=32)
@@ -20,7 +20,7 @@ def place(nodes: int, links: tuple[tuple[int, int], ...]) -> np.ndarray:
     """Each node's column and row. The same network always gets the same places."""
     grid, draw = _Grid(nodes, links), np.random.default_rng(0)
     best = grid.settle(draw.permutation(len(grid.cells))[:nodes], np.arange(nodes))
-    for _ in range(_SHAKES):
+    for _ in range(min(_SHAKES, _SHAKEN_LINKS // len(links))):
         # Moving a link's two ends at once gets out of places that no single move improves.
         cells, ends = best.copy(), np.array(links[draw.integers(len(links))])
         cells[ends] = draw.permutation(np.setdiff1d(np.arange(len(grid.cells)), best))[:2]
@@ -42,11 +42,15 @@ class _Grid:
         # For the line from cell a to cell b: on which side cell c lies, and whether the line runs over it.
         line, offset = steps[:, :, None], steps[:, None]
         side = line[..., 0] * offset[..., 1] - line[..., 1] * offset[..., 0]
-        self._sides = np.sign(side).astype(np.int8)
+        sides = np.sign(side).astype(np.int8).reshape(len(self.cells) ** 2, -1)
         between = (
             (offset * (offset - line) <= 0).all(axis=-1) & offset.any(axis=-1) & (offset - line).any(axis=-1)
         )
-        self._over = between & (np.abs(side) < np.abs(line) @ np.array(BOX[::-1]))
+        self._over = (between & (np.abs(side) < np.abs(line) @ np.array(BOX[::-1]))).reshape(sides.shape)
+        # Lines are numbered a × cells + b. Two cross if the ends of each lie on both sides of the other.
+        straddles = (sides[:, :, None] * sides[:, None] < 0).reshape(len(sides), -1)
+        self._crosses = (straddles & straddles.T).ravel()
+        self._pairs = np.triu_indices(len(links), 1)
 
     def settle(self, cells: np.ndarray, moving: np.ndarray) -> np.ndarray:
         """Move these nodes in turn to their best cells, swapping with any node there, until none gains."""
@@ -62,14 +66,12 @@ class _Grid:
                 return cells
 
     def costs(self, tries: np.ndarray) -> np.ndarray:
-        first, second = self.links.T
-        starts, ends, rows = tries[:, first], tries[:, second], np.arange(len(tries))[:, None]
-        # With axes for the try, the node and the link.
-        sides = self._sides[starts, ends].transpose(0, 2, 1)[rows, tries]
-        over = self._over[starts, ends].transpose(0, 2, 1)[rows, tries]
-        straddles = sides[:, first] * sides[:, second] < 0
-        crossings = np.count_nonzero(straddles & straddles.transpose(0, 2, 1), axis=(1, 2)) / 2
-        lengths = self._lengths[starts, ends].sum(axis=1) + self._aside[tries].sum(axis=1)
-        return np.asarray(
-            lengths + _CROSSING * crossings + _THROUGH_A_NODE * np.count_nonzero(over, axis=(1, 2))
-        )
+        ends = tries.T[self.links]
+        lines = ends[:, 0] * len(self.cells) + ends[:, 1]  # by link and try
+        first, second = self._pairs
+        crossings = self._crosses.take((lines * len(self._over))[first] + lines[second]).sum(axis=0)
+        taken = np.zeros((len(tries), len(self.cells)), bool)
+        np.put_along_axis(taken, tries, True, axis=1)
+        over = (self._over[lines].sum(axis=0, dtype=np.uint8) * taken).sum(axis=1)
+        lengths = self._lengths.take(lines).sum(axis=0) + self._aside[tries].sum(axis=1)
+        return np.asarray(lengths + _CROSSING * crossings + _THROUGH_A_NODE * over)
