@@ -13,6 +13,7 @@ from dm_lib.core.errors import UserError
 from dm_lib.core.rounding import roundest
 from dm_lib.core.table import ROW, Column, Relation, Table
 from dm_lib.core.words import listing
+from dm_lib.discover.spelling import usual_spellings
 from dm_lib.profile.bins import OTHER, value_text
 from dm_lib.profile.kinds import is_code, level_order
 
@@ -45,9 +46,13 @@ class Variable(Struct, frozen=True):
             return str(UNKNOWN)
         numeric = bool(self.cuts) or any(isinstance(level, float) for level in self.levels)
         cell = sql.finite(f"TRY_CAST({column.sql} AS DOUBLE)") if numeric else _cell(column, numeric)
+        rest = len(self.cuts or self.levels) if self.cuts or self.other else UNKNOWN
+        if not numeric:
+            forms = ", ".join(f"lower({sql.literal(level)})" for level in self.levels)
+            place = f"coalesce(list_position([{forms}]::VARCHAR[], lower({cell})) - 1, {rest})"
+            return f"CASE WHEN {column.sql} IS NULL THEN {UNKNOWN} ELSE {place} END"
         tests = [f"< {sql.literal(cut)}" for cut in self.cuts] or [f"= {sql.literal(v)}" for v in self.levels]
         cases = " ".join(f"WHEN {cell} {test} THEN {place}" for place, test in enumerate(tests))
-        rest = len(tests) if self.cuts or self.other else UNKNOWN
         return f"CASE WHEN {cell} IS NULL THEN {UNKNOWN} {cases} ELSE {rest} END"
 
 
@@ -79,9 +84,10 @@ def fit_variables(
 
 def _variable(db: Db, rows: Relation, column: Column, ranges: int, most_levels: int) -> Variable:
     cell = _cell(column, column.numeric)
+    numbers = f"(SELECT {cell} AS usual, count(*) AS n FROM {rows.sql} WHERE {cell} IS NOT NULL GROUP BY 1)"
     found = db.rows(
-        f"SELECT v FROM (SELECT {cell} AS v FROM {rows.sql}) WHERE v IS NOT NULL"
-        f" GROUP BY v ORDER BY count(*) DESC, v LIMIT {max(most_levels, ranges, _FEW_NUMBERS) + 1}"
+        f"SELECT usual FROM {numbers if column.numeric else usual_spellings(cell, rows.sql)}"
+        f" ORDER BY n DESC, usual LIMIT {max(most_levels, ranges, _FEW_NUMBERS) + 1}"
     )
     if column.numeric and len(found) > max(ranges, _FEW_NUMBERS) and not is_code(column.name):
         [values] = db.arrays(f"SELECT {cell} AS v FROM {rows.sql} WHERE {cell} IS NOT NULL")

@@ -107,6 +107,12 @@ def test_states_have_round_edges_and_ignore_held_out_rows(db, tmp_path):
     assert encode(db, new, variables).tolist() == [[0, 1, -1, -1], [-1] * 4, [1, 2, -1, 0]]
 
 
+def test_letter_case_makes_no_state_of_its_own(db, tmp_path):
+    table = make_table(tmp_path, {"town": ["ÉVORA", "Évora", "Évora ", "Bath", None]})
+    [town] = fit_variables(db, table, ["town"], 2, 3)
+    assert town.states == ["Bath", "Évora"] and encode(db, table, [town]).tolist() == [[1, 1, 1, 0, -1]]
+
+
 def test_monitoring_is_quiet_until_a_link_breaks(db, tmp_path):
     network, found = fitted(db, tmp_path, lawns(5000, 0))
 

@@ -160,9 +160,17 @@ def test_order_lines_and_flags_give_the_same_rules(tmp_path):
     assert first == second and (first["baskets"], first["itemsets"], len(first["rules"])) == (12, 7, 9)
 
 
-def test_items_that_look_alike_are_pointed_out(tmp_path):
-    (file := tmp_path / "b.txt").write_text("Green tea,milk\ngreen  TEA,milk\n")
-    assert "“Green tea” and “green  TEA”" in CliRunner().invoke(command, [str(file), "--baskets"]).stderr
+def test_another_spelling_of_an_item_gives_the_same_rules(tmp_path):
+    (clean := tmp_path / "a.txt").write_text("green tea,milk\n" * 3 + "milk\nbun\n")
+    (file := tmp_path / "b.txt").write_text("GREEN  Tea,milk,Milk\n" + "green tea,milk\n" * 2 + "milk\nbun\n")
+    found = run(file, "--baskets", "--support", 0.5, "--having", "Green   tea")
+    assert found == run(clean, "--baskets", "--support", 0.5) and found["rules"][0]["baskets"] == 3
+    assert "“GREEN  Tea”, count as one" in CliRunner().invoke(command, [str(file), "--baskets"]).stderr
+
+
+def test_keys_that_differ_only_in_case_are_pointed_out(tmp_path):
+    (file := tmp_path / "a.csv").write_text("basket,item\nab,tea\nab,milk\nAB,tea\n")
+    assert "count as different baskets" in CliRunner().invoke(command, [str(file)]).stderr
 
 
 def test_a_table_s_values_are_items(shared_data):

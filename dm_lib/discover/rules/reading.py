@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -45,7 +44,8 @@ class Lines(Struct, frozen=True):
     blank: int
     cancelled: int
     repeated: int
-    lookalikes: tuple[str, ...] = ()  # the first two items that differ only in case or spacing
+    merged: tuple[str, ...] = ()  # two spellings of one item, if any has several
+    split_baskets: bool = False  # whether some baskets' keys differ only in letter case or outer spaces
 
 
 def suggest_setup(
@@ -99,41 +99,36 @@ def order_lines(db: Db, rows: Table, setup: BasketSetup, known: Sequence[str] = 
         f"CREATE OR REPLACE TEMP TABLE basket_lines AS FROM {lines} WHERE {filled} AND NOT cancelled;"
         f"CREATE OR REPLACE TEMP TABLE {KEYS} AS SELECT key, (row_number() OVER (ORDER BY min({ROW})) - 1)::INT"
         " AS place FROM basket_lines GROUP BY key;"
-        "CREATE OR REPLACE TEMP TABLE basket_items AS SELECT name, (row_number() OVER (ORDER BY name) - 1)::INT"
-        " AS code FROM basket_lines GROUP BY name"
+        "CREATE OR REPLACE TEMP TABLE basket_items AS SELECT name, count(*) AS n,"
+        " (row_number() OVER (ORDER BY n DESC, name) - 1)::INT AS code FROM basket_lines GROUP BY name"
     )
     owners, codes = db.arrays(
         f"SELECT place, code FROM basket_lines JOIN {KEYS} USING (key) JOIN basket_items USING (name)"
     )
-    items, places = _places(
-        [name for (name,) in db.rows("SELECT name FROM basket_items ORDER BY code")], known
-    )
+    names = [name for (name,) in db.rows("SELECT name FROM basket_items ORDER BY code")]
+    items, places = _places(names, known)
     db.run("DROP TABLE basket_lines")
     baskets = Baskets.of(items, owners, places[codes], int(owners.max(initial=-1)) + 1)
     dropped = db.value(f"SELECT count(*) FROM {lines} WHERE cancelled") if quantity else 0
     blank, repeated = rows.rows - len(codes) - dropped, len(codes) - len(baskets.members)
-    return baskets, Lines(rows.rows, blank, dropped, repeated, _lookalikes(items[len(known) :]))
+    respelled = ((items[p], name) for name, p in zip(names, places, strict=True) if items[p] != name)
+    split = key.type == "text" and db.value(f"SELECT count(DISTINCT lower(trim(key))) < count(*) FROM {KEYS}")
+    return baskets, Lines(rows.rows, blank, dropped, repeated, next(respelled, ()), split)
 
 
-def _plain(name: str) -> str:
+def plain(name: str) -> str:
+    """The form in which two items count as the same."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def _lookalikes(items: Sequence[str]) -> tuple[str, ...]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[_plain(item)].append(item)
-    return next((tuple(group[:2]) for group in groups.values() if len(group) > 1), ())
-
-
 def _places(names: Sequence[str], known: Sequence[str]) -> tuple[list[str], np.ndarray]:
-    """All the items, and the place of each name. One that only looks like a known item is taken for it."""
-    exact, alike = ({form(name): n for n, name in enumerate(known)} for form in (str, _plain))
-    items, places = list(known), []
-    for name in names:
-        places.append(exact.get(name, alike.get(_plain(name), len(items))))
-        items += [name] * (places[-1] == len(items))
-    return items, np.array(places, np.int32)
+    """All the items, and the place of each name. A new item is spelled as in the first of its names."""
+    forms = [plain(name) for name in names]
+    places = {plain(name): place for place, name in enumerate(known)}
+    usual = dict(zip(reversed(forms), reversed(names), strict=True))
+    new = sorted(usual.keys() - places.keys(), key=usual.__getitem__)
+    places |= {form: place for place, form in enumerate(new, len(known))}
+    return [*known, *(usual[form] for form in new)], np.array([places[form] for form in forms], np.int32)
 
 
 def attributes(db: Db, rows: Table, variables: Sequence[Variable]) -> Baskets:

@@ -9,6 +9,7 @@ from dm_lib.core.errors import UserError, unknown
 from dm_lib.core.progress import Progress, silent
 from dm_lib.discover.rules.baskets import Baskets
 from dm_lib.discover.rules.itemsets import Itemsets, TooManyError, frequent_itemsets, least_count
+from dm_lib.discover.rules.reading import plain
 from dm_lib.discover.rules.rules import Rule, Wanted, best_pairs, confidences, derive
 from dm_lib.discover.rules.settings import RuleSearch
 
@@ -77,11 +78,11 @@ def _named(baskets: Baskets, names: Sequence[str]) -> tuple[int, ...]:
     """The items with these names, in any letter case. A column's name stands for all of its values."""
     places = list[int]()
     for name in names:
-        asked = name.strip().casefold()
+        asked = plain(name)
         exact = {asked, ": ".join(map(str.strip, asked.split("=", 1)))}
         own = [
             place
-            for place, item in enumerate(map(str.casefold, baskets.items))
+            for place, item in enumerate(map(plain, baskets.items))
             if item in exact or (baskets.columns and item.startswith(f"{asked}: "))
         ]
         if not own:

@@ -20,6 +20,10 @@ MEASURES = (
         "How many times as often the rule would be wrong with no link. Blank if it never is.",
     ),
 )
+_SPLIT = (
+    "Some baskets’ keys differ only in letter case or spaces, and count as different baskets."
+    " If they are the same, give them one spelling."
+)
 
 
 def conditions(rule: Measured) -> str:
@@ -57,7 +61,7 @@ def thresholds(support: float, confidence: float) -> str:
 
 
 def left_out(lines: Lines | None) -> Sequence[str]:
-    """Sentences on the order lines that add no item to a basket, and on items that may be one."""
+    """Sentences on the order lines that add no item to a basket, and on other spellings."""
     if not lines:
         return []
     reasons = (
@@ -66,10 +70,11 @@ def left_out(lines: Lines | None) -> Sequence[str]:
         (lines.repeated, "with an item that the basket already holds"),
     )
     found = [f"{rows:,} {reason}" for rows, reason in reasons if rows]
-    total, alike = count(lines.rows, "order line"), listing(lines.lookalikes)
+    total, alike = count(lines.rows, "order line"), listing(lines.merged)
     return [
         *[f"Of {total}, these were left out: {series(found)}."] * bool(found),
-        *[f"Items that differ only in case or spacing, such as {alike}, count as different."] * bool(alike),
+        *[f"Items that differ only in case or spacing, such as {alike}, count as one."] * bool(alike),
+        *[_SPLIT] * lines.split_baskets,
     ]
 
 
