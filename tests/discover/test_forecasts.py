@@ -11,8 +11,9 @@ from dm_lib.core.progress import silent
 from dm_lib.discover.forecasts.settings import ForecastMethod, SeriesSetup
 from dm_lib.project.goals.forecasts import GOAL
 from dm_lib.project.goals.goal import Mined
+from dm_lib.project.project import Project
 from dm_lib.report.section import Chart, Charts
-from tests.support import make_table
+from tests.support import delivered, make_table, saved
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -172,15 +173,57 @@ def test_monitoring_judges_the_forecasts_that_were_made_beforehand(tmp_path, sho
         "fine": [later, frame, frame[frame.index >= 170]],
         "retrain": [
             later.assign(sold=later.sold * 1.3),
+            later.assign(sold=later.sold / (1 + (later.index > 150))),
             frame.assign(sold=frame.sold / (1 + (frame.index > 177))),
         ],
-        "watch": [later[later.index == 140].assign(sold=0.0), frame[frame.index < 100]],
+        "watch": [
+            later[later.index == 140].assign(sold=0.0),
+            frame[frame.index < 100],
+            later.assign(sold=later.sold / (1 + (later.index > 152))),
+        ],
         "fix the feed": [later.assign(sold="many")],
     }
     for level, each in batches.items():
         assert [checked(tmp_path, mined, rows).verdict.level for rows in each] == [level] * len(each)
     with pytest.raises(UserError, match="no “sold” to hold the forecasts against"):
         checked(tmp_path, mined, later.drop(columns="sold"))
+
+
+def test_a_batch_that_lacks_a_series_is_not_fine(tmp_path, shops):
+    frame, mined = shops
+    verdict = checked(tmp_path, mined, frame[frame.shop == "Big"]).verdict
+    assert verdict.level == "watch" and "no rows for “O'Neill”" in verdict.sentence
+
+
+def test_batches_loaded_one_by_one_count_as_one_file_would(tmp_path):
+    rng = np.random.default_rng(0)
+    heat = rng.normal(size=72)
+    frame = daily(50 + 9 * heat + rng.normal(size=72), heat=heat)
+    project = Project.open(str(tmp_path / "sales"), create=True)
+    project.tables.import_file(saved(frame[:60], tmp_path / "a.csv"), "sales")
+    pursuit = project.goals.of("forecasts")
+    pursuit.setups.set_up("sales", SeriesSetup("day", "sold", indicators=("heat",)))
+    model = pursuit.models.fit(ForecastMethod(technique="nowcast", horizon=3))
+    pursuit.release.deploy(model)
+
+    def load(rows):
+        return pursuit.batches.check(delivered(rows, tmp_path / "b.csv"))
+
+    def forecast(rows):
+        pursuit.scoring.score_file(model, delivered(rows, tmp_path / "b.csv"), tmp_path / "out.csv")
+        return (tmp_path / "out.csv").read_text()
+
+    coming = frame.assign(sold=frame.sold[:66])
+    whole = forecast(coming)
+    load(frame[60:63])
+    assert load(frame[60:63].assign(sold=500)).verdict.level == "retrain"
+    load(frame[60:63])  # the right amounts again
+    last = [load(frame[n : n + 1]) for n in (63, 64, 65)][-1]
+    assert forecast(coming[66:]) == forecast(coming[65:]) == whole
+    together = load(frame[63:66])
+    assert last.verdict == together.verdict and last.verdict.level == "fine"
+    assert pursuit.batches.figures(last).errors == pursuit.batches.figures(together).errors
+    assert [load(frame[n : n + 1].assign(sold=500)) for n in (66, 67)][-1].verdict.level == "retrain"
 
 
 def test_every_series_can_be_looked_into(shops):

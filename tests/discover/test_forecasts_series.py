@@ -127,3 +127,24 @@ def test_a_file_cut_at_noon_loses_that_day_and_a_quiet_shop_runs_to_the_end(read
 def test_what_cannot_be_forecast_is_refused_with_its_cause(read, when, choices, cause):
     with pytest.raises(UserError, match=cause):
         read(when, **choices)
+
+
+def test_a_group_in_another_letter_case_is_the_same_series(read):
+    values, _ = read(days(9), group=["NORTH", "North", "North "] * 3)
+    assert values.tolist() == list(range(100, 109))
+
+
+def test_dates_that_could_be_read_two_ways_are_refused_with_the_remedy(read):
+    with pytest.raises(UserError, match="day first or month first"):
+        read(list(MONTHS.strftime("%d/%m/%Y")))
+
+
+@pytest.mark.parametrize(("closing", "periods"), [(15, 35), (11, 34)])
+def test_a_last_day_that_ends_as_early_as_others_do_is_whole(read, closing, periods):
+    draw, when = np.random.default_rng(0), []
+    for n in range(35):
+        hours = closing if n == 34 else 15 if n % 7 == 6 else 20
+        when += [
+            datetime(2024, 1, 1) + timedelta(n, hours=h) for h in (8, *draw.uniform(8, hours, 99), hours)
+        ]
+    assert len(read(when)[0]) == periods

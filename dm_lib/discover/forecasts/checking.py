@@ -2,13 +2,14 @@
 
 The model forecasts a whole horizon, takes in what happened, and forecasts the next, as it would in use. A period's
 miss is its error over the reach of the 95% interval. Errors within one horizon move together, so a horizon counts
-as one observation, and the median miss is judged, so that one odd day raises no alarm.
+as one observation, and the median miss is judged, so that one odd day raises no alarm. A sudden
+change would take half a horizon to move the median, so the last three periods are judged too.
 """
 
 import numpy as np
 from msgspec import Struct
 
-from dm_lib.core.words import count, percent
+from dm_lib.core.words import count, listing, percent
 from dm_lib.discover.forecasts.assessment import Errors
 from dm_lib.discover.forecasts.forecaster import LINES, ForecastModel
 from dm_lib.discover.forecasts.later import Later
@@ -17,6 +18,7 @@ from dm_lib.monitor.verdict import Verdict
 
 FEWEST_TO_JUDGE = 3
 _UNREADABLE = 0.1
+_FAR = 2.0  # a miss that needs no median to bear it out
 _LISTED, _DRAWN = 20, 400
 
 
@@ -27,7 +29,7 @@ class SeriesMiss(Struct, frozen=True):
 
 
 class Compared(Struct, frozen=True):
-    """One batch, from period `start` to just before `stop`. `bias` is the mean of amount less forecast."""
+    """The periods judged, from `start` to just before `stop`. `bias` is the mean of amount less forecast."""
 
     start: int
     stop: int
@@ -41,11 +43,12 @@ class Compared(Struct, frozen=True):
 
 
 def compare(model: ForecastModel, later: Later) -> tuple[Verdict, Compared]:
-    periods = later.stop - later.start
+    start = _first_judged(model, later)
+    periods = later.stop - start
     sizes, reaches, found = np.zeros(periods), np.zeros(periods), []
-    origins = np.arange(later.start, later.stop, model.horizon) - model.stop
+    origins = np.arange(start, later.stop, model.horizon) - model.stop
     for own, series in zip(model.series, later.series, strict=True):
-        amounts = series.values[later.start - model.stop :]
+        amounts = series.values[start - model.stop :]
         if not (known := ~np.isnan(amounts)).any():
             continue
         lines = own.lines(series, origins, model.horizon).reshape(len(LINES), -1)[:, :periods]
@@ -60,8 +63,20 @@ def compare(model: ForecastModel, later: Later) -> tuple[Verdict, Compared]:
     misses = [_miss(name, sums) for name, sums, _ in found[:_LISTED]]
     whole = _miss("", sum((sums for _, sums, _ in found), np.zeros(6)))
     drawn = Array.of(found[0][2] if found else [])
-    figures = Compared(later.start, later.stop, whole.errors, whole.bias, tuple(misses), drawn, later.remarks)
+    joined = (
+        f"The batch is short, so it is judged with earlier ones, from {model.layout.calendar.label(start)}."
+    )
+    remarks = (*[joined] * (start < later.start), *later.remarks)
+    figures = Compared(start, later.stop, whole.errors, whole.bias, tuple(misses), drawn, remarks)
     return _verdict(model, later, sizes[reaches > 0] / reaches[reaches > 0], whole), figures
+
+
+def _first_judged(model: ForecastModel, later: Later) -> int:
+    """Earlier batches fill up a short one. Alone, it would be forecast from amounts that had gone wrong already."""
+    if later.start == later.stop:
+        return later.start
+    known = later.known
+    return int(known[known >= later.stop - max(model.horizon, FEWEST_TO_JUDGE)].min(initial=later.start))
 
 
 def too_large(misses: np.ndarray, horizon: int) -> bool:
@@ -92,24 +107,34 @@ def _verdict(model: ForecastModel, later: Later, misses: np.ndarray, whole: Seri
     span = count(len(misses), calendar.unit)
     if len(misses) < FEWEST_TO_JUDGE:
         return Verdict(
-            "watch", f"With {span}, it is too soon to judge: {held}. Load {FEWEST_TO_JUDGE} or more."
+            "watch", f"With {span}, it is too soon to judge: {held}. It takes {FEWEST_TO_JUDGE} or more."
         )
-    latest = misses[-max(model.horizon, FEWEST_TO_JUDGE) :]
-    when = (
-        f"Over {span}"
-        if too_large(misses, model.horizon)
-        else f"In the last {count(len(latest), calendar.unit)}"
-    )
-    if too_large(misses, model.horizon) or too_large(latest, model.horizon):
+    latest, last = misses[-max(model.horizon, FEWEST_TO_JUDGE) :], misses[-FEWEST_TO_JUDGE:]
+    wrong = [len(each) for each in (misses, latest) if too_large(each, model.horizon)]
+    wrong += [len(last)] if last.min() > _FAR else []
+    if wrong:
+        when = f"Over {span}" if wrong[0] == len(misses) else f"In the last {count(wrong[0], calendar.unit)}"
         return Verdict(
             "retrain",
             f"{when}, the forecasts missed by far more than their intervals allow. In all, {held}."
             " Check that the rows are complete and in the same units, then fit a new model on them.",
         )
-    if np.median(latest) > 1 or np.median(misses) > 1:
+    if max(np.median(latest), np.median(misses), last.min()) > 1 or last[-1] > _FAR:
         return Verdict(
             "watch",
             f"The forecasts have been missing by more than usual, which may still be chance. In all, {held}."
             " Check again with the next periods.",
         )
+    if unjudged := _unjudged(model, later):
+        return Verdict(
+            "watch",
+            f"The batch has no rows for {listing(unjudged)}. The other forecasts held over {span}."
+            " Check that the file is complete.",
+        )
     return Verdict("fine", f"The forecasts held over {span}: {held}. Nothing needs doing.")
+
+
+def _unjudged(model: ForecastModel, later: Later) -> list[str]:
+    """The series that the batch lacks, though they ran to the end of the model's history."""
+    absent = set() if model.layout.zero_gaps else set(later.absent)
+    return [own.name for own in model.series if own.name in absent and not own.usual.parts[0].blind]

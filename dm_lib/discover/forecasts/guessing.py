@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from dm_lib.core.errors import UserError
-from dm_lib.discover.forecasts.periods import is_spelled
+from dm_lib.discover.forecasts.periods import is_spelled, lacks_order
 from dm_lib.profile.summary import ColumnProfile
 
 _AMOUNTS = re.compile(
@@ -27,6 +27,7 @@ def date_column(columns: Sequence[ColumnProfile]) -> str:
     found = [
         *(c for c in varied if c.type in ("date", "timestamp")),
         *(c for c in varied if c.type == "text" and spelled(c)),
+        *(c for c in varied if c.type == "text" and c.frequent and lacks_order(str(c.frequent[0].value))),
         *(c for c in varied if c.numeric and numbered(c) and (_PERIODS.search(c.name) or c is columns[0])),
     ]
     if not found:

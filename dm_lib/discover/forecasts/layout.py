@@ -17,6 +17,7 @@ from dm_lib.discover.forecasts.periods import DAY, HOUR, MONDAY, RHYTHMS, Calend
 from dm_lib.discover.forecasts.settings import SeriesSetup
 
 _NEARLY_ALL = 0.9
+_MANY_PERIODS = 20
 _MONTH = 2_629_800  # seconds, on average
 
 
@@ -149,7 +150,7 @@ def _one_date_each(db: Db, calendar: Calendar) -> bool:
 
 
 def _with_edges(db: Db, layout: Layout) -> Layout:
-    """A period is complete if it lacks a stretch in which under a twentieth of the rows usually fall."""
+    """A period is complete if it lacks a stretch with under a twentieth of the rows, or one that others lack too."""
     period, second, entries = db.arrays(
         f"SELECT {layout.calendar.number('second')}, second, sum(entries)::DOUBLE FROM moments GROUP BY ALL"
     )
@@ -159,8 +160,15 @@ def _with_edges(db: Db, layout: Layout) -> Layout:
     if share >= 1:
         return layout
     opens, closes = (
-        int(np.quantile(offsets, share, weights=entries, method="inverted_cdf"))
+        max(int(np.quantile(offsets, share, weights=entries, method="inverted_cdf")), _quiet(period, offsets))
         for offsets in (second - layout.calendar.starts(period), layout.calendar.ends(period) - second)
     )
     idle = np.setdiff1d(range(7), (days(db) - MONDAY) % 7) if layout.calendar.rhythm.months else np.empty(0)
     return structs.replace(layout, opens=opens, closes=closes, idle=tuple(idle.tolist()))
+
+
+def _quiet(period: np.ndarray, offsets: np.ndarray) -> int:
+    """How far from one end a tenth of the periods have their nearest row, as when Sundays close early."""
+    order = np.lexsort((offsets, period))
+    nearest = offsets[order][np.unique(period[order], return_index=True)[1]][1:-1]
+    return int(np.quantile(nearest, _NEARLY_ALL, method="lower")) if len(nearest) >= _MANY_PERIODS else 0

@@ -1,4 +1,4 @@
-"""The one pass over the user's rows. It leaves a temporary table, `moments`, with a row for each series and date.
+"""Reading the user's rows. That leaves a temporary table, `moments`, with a row for each series and date.
 
 Its columns are `series`, `second`, `entries` (rows), `known` (rows with an amount), `total`, and a mean for each
 indicator, `x0`, `x1` and so on.
@@ -14,8 +14,9 @@ from dm_lib.core.db import Db
 from dm_lib.core.errors import UserError
 from dm_lib.core.table import Relation
 from dm_lib.core.words import count
-from dm_lib.discover.forecasts.periods import DAY, seconds
+from dm_lib.discover.forecasts.periods import DAY, lacks_order, seconds
 from dm_lib.discover.forecasts.settings import SeriesSetup
+from dm_lib.discover.spelling import usual_spellings
 
 MOST_SERIES = 2000
 MOST_INDICATORS = 40
@@ -42,19 +43,29 @@ class Skipped:
 def stage(db: Db, rows: Relation, setup: SeriesSetup, indicators: tuple[Indicator, ...]) -> Skipped:
     """Make `moments`. An amount or indicator that the rows lack is unknown."""
     time = rows.column(setup.time)
-    group = rows.column(setup.group).sql if setup.group else None
-    series = f"coalesce(nullif(trim({group}::VARCHAR), ''), '(blank)')" if group else "''"
+    series, names = _series(rows, setup)
     amount = numbers(rows, Indicator(setup.value)) if setup.value and not setup.counts else "1e0"
     means = "".join(f", favg({numbers(rows, each)}) AS x{n}" for n, each in enumerate(indicators))
+    cells = (
+        f"SELECT lower({series}) AS form, {seconds(time)} AS second, count(*) AS entries,"
+        f" count({amount}) AS known, fsum({amount}) AS total{means} FROM {rows.sql} GROUP BY 1, 2"
+    )
     db.run(
-        f"CREATE OR REPLACE TEMP TABLE moments AS SELECT {series} AS series, {seconds(time)} AS second,"
-        f" count(*) AS entries, count({amount}) AS known, fsum({amount}) AS total{means}"
-        f" FROM {rows.sql} GROUP BY 1, 2"
+        "CREATE OR REPLACE TEMP TABLE moments AS SELECT usual AS series, cells.* EXCLUDE (form)"
+        f" FROM ({cells}) AS cells JOIN {names} USING (form)"
     )
     undated = _remove(db, "second IS NULL")
     if undated:
         _refuse_other_spellings(db, rows, setup.time)
     return Skipped(undated, _remove_strays(db))
+
+
+def _series(rows: Relation, setup: SeriesSetup) -> tuple[str, str]:
+    """SQL for the name of a row's series, and for the table of their usual spellings."""
+    if not setup.group:
+        return "''", "(SELECT '' AS form, '' AS usual)"
+    name = f"coalesce(nullif(trim({rows.column(setup.group).sql}::VARCHAR), ''), '(blank)')"
+    return name, usual_spellings(name, rows.sql)
 
 
 def numbers(rows: Relation, wanted: Indicator) -> str:
@@ -80,7 +91,7 @@ def check_roles(db: Db, rows: Relation, setup: SeriesSetup) -> None:
     if setup.value and not setup.counts and not rows.column(setup.value).numeric:
         raise UserError(f"“{setup.value}” does not hold numbers. Choose an amount, or none to count rows.")
     if setup.group:
-        groups = db.value(f"SELECT count(DISTINCT {rows.column(setup.group).sql}) FROM {rows.sql}")
+        groups = db.value(f"SELECT count(*) FROM {_series(rows, setup)[1]}")
         if groups > MOST_SERIES:
             raise UserError(
                 f"“{setup.group}” would make {groups:,} series, and the limit is {MOST_SERIES:,}."
@@ -126,6 +137,11 @@ def _refuse_other_spellings(db: Db, rows: Relation, name: str) -> None:
     )
     read = db.value("SELECT coalesce(sum(entries), 0) FROM moments")
     if not read or unread > max(1, read / 10):
+        if unread and lacks_order(example):
+            raise UserError(
+                f"“{name}” has dates such as “{example}” that could be day first or month first."
+                " Import the file again with the date order set (--date-order dmy or mdy)."
+            )
         found = f"holds “{example}”, which is no date" if unread else "is empty"
         raise UserError(
             f"“{name}” {found}. Choose a column of dates, or of periods such as 2024-01, 2024 Q1 or 2024."

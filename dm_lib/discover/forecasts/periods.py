@@ -104,6 +104,11 @@ def is_spelled(text: str) -> bool:
     return any(re.fullmatch(pattern, text.strip().lower()) for pattern in patterns)
 
 
+def lacks_order(text: str) -> bool:
+    """Whether it is a date such as 01/02/2024, which import leaves as text if nothing tells day from month."""
+    return bool(re.match(r"(?:(?:0?[1-9]|1[0-2])[-/.]){2}(?:\d\d){1,2}\b", text.strip()))
+
+
 def seconds(column: Column) -> str:
     """SQL for the column's moments in whole seconds from 1970; NULL where a value is no date."""
     moment = column.sql if column.temporal else _spelled(column)

@@ -17,7 +17,7 @@ from dm_lib.discover.forecasts.assessment import BASELINE, Assessment, Trace
 from dm_lib.discover.forecasts.checking import Compared, compare
 from dm_lib.discover.forecasts.forecaster import ForecastModel
 from dm_lib.discover.forecasts.guessing import amount_column, date_column
-from dm_lib.discover.forecasts.later import read_later
+from dm_lib.discover.forecasts.later import Amounts, read_later
 from dm_lib.discover.forecasts.preparing import Prepared, account, study
 from dm_lib.discover.forecasts.settings import ForecastMethod, SeriesSetup
 from dm_lib.model.arrays import Array
@@ -135,11 +135,11 @@ class Forecasts(Goal[SeriesSetup, Prepared, ForecastMethod, ForecastModel, Asses
         from dm_lib.discover.forecasts.tables import forecast_rows
 
         model, calendar = mined.model, mined.model.layout.calendar
-        later = read_later(db, rows, mined.setup, model)
+        later = read_later(db, rows, mined.setup, model, mined.carried(Amounts))
         lines = model.outlook(later.series)
-        newer = count(later.stop - later.start, f"newer {calendar.unit}")
+        newer = count(len(later.known), f"newer {calendar.unit}")
         basis = (
-            f"after taking in {newer}" if later.stop > later.start else "since the rows hold no newer amounts"
+            f"after taking in {newer}" if later.stop > model.stop else "since the rows hold no newer amounts"
         )
         remarks = [f"The forecasts start at {calendar.label(later.stop)}, {basis}.", *later.remarks]
         if model.technique == "nowcast" and not lines[:, -1].all():
@@ -154,7 +154,10 @@ class Forecasts(Goal[SeriesSetup, Prepared, ForecastMethod, ForecastModel, Asses
             raise UserError(
                 f"The batch has no “{setup.value}” to hold the forecasts against. Add that column."
             )
-        return Checked(*compare(mined.model, read_later(db, rows, setup, mined.model)))
+        later = read_later(db, rows, setup, mined.model, mined.carried(Amounts))
+        verdict, figures = compare(mined.model, later)
+        sound = later.stop > later.start and verdict.level != "fix the feed"
+        return Checked(verdict, figures, later.amounts if sound else None)
 
     def batch(self, mined: Forecast, figures: Compared) -> Sequence[Block]:
         return monitoring.batch(mined.setup, mined.model, mined.assessment, figures)

@@ -119,7 +119,7 @@ def _answer(model: ForecastModel, assessment: Assessment, errors: Errors, gain: 
 def _honesty(model: ForecastModel, assessment: Assessment) -> str:
     sentences = []
     if assessment.picked:
-        sentences.append("This method was picked on this same backtest, so its figures flatter it a little.")
+        sentences.append("This method was picked on this same backtest, so its figures flatter it.")
     if (check := assessment.confirmation) and (
         gain := assessment.gain(check.errors, check.baseline)
     ) is not None:
