@@ -145,6 +145,6 @@ def test_a_last_day_that_ends_as_early_as_others_do_is_whole(read, closing, peri
     for n in range(35):
         hours = closing if n == 34 else 15 if n % 7 == 6 else 20
         when += [
-            datetime(2024, 1, 1) + timedelta(n, hours=h) for h in (8, *draw.uniform(8, hours, 99), hours)
+            datetime(2024, 1, 1) + timedelta(n, hours=h) for h in (8, *draw.uniform(8, hours, 99 + n), hours)
         ]
     assert len(read(when)[0]) == periods

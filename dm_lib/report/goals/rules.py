@@ -34,6 +34,10 @@ _EXPLORED = 500
 _EACH = 3
 _HUGE = 100
 _VARIED = "The rules with the highest lift, without near repeats"
+_AIM = (
+    "Those with no exception often just restate how the columns are defined. To see what goes with one value,"
+    " fit again with it in “Leading to one of these items” (--then)."
+)
 _KEPT = {
     "all": "No rule was pruned.",
     "not redundant": "A rule was pruned if a simpler one is as confident.",
@@ -76,6 +80,8 @@ def rules_section(model: RuleModel, found: RuleAssessment, search: RuleSearch) -
     notes = [f"Each rule has {thresholds(found.support, found.confidence)}.", _KEPT[search.keep]]
     notes += [f"{count(found.too_large, 'basket')} had too many items to be mined."] * bool(found.too_large)
     notes += ["Rules show what goes together, and not what causes what."]
+    if model.attributes and not (search.then or search.having):
+        notes += [_AIM]
     strongest = in_words(model.measure(model.rules[0]), noun)
     blocks: list[Block] = [
         Answer(f"{count(total, 'rule was', 'rules were')} found. The strongest: o{strongest[1:]}"),
