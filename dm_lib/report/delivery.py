@@ -41,9 +41,13 @@ class Wording:
     terms: Terms = RESPONSE
     currency: str = ""
     amounts: bool = False
+    positive: str | None = None
+    """The class to name, where no economics say what it means."""
 
     def title(self, gauge: Gauge) -> str:
-        return self.terms.rate if gauge == "level" and not self.amounts else _GAUGES[gauge][0]
+        if gauge != "level" or self.amounts:
+            return _GAUGES[gauge][0]
+        return f"Rate of “{self.positive}”" if self.positive else self.terms.rate
 
     def style(self, gauge: Gauge) -> Style:
         return "percent" if gauge == "level" and not self.amounts else _GAUGES[gauge][1]

@@ -46,7 +46,9 @@ def _labelled(project: Project) -> list[Batch]:
 
 def wording(project: Project, version: Version) -> Wording:
     policy, task = version.body.policy, project.modeling.candidate(version.body.model).design.task
-    return Wording(policy.terms, policy.economics.currency if policy.economics else "", not task.classes)
+    if not policy.economics:
+        return Wording(amounts=not task.classes, positive=task.positive)
+    return Wording(policy.terms, policy.economics.currency, not task.classes)
 
 
 def challengers(project: Project) -> list[Section]:
