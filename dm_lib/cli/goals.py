@@ -213,7 +213,7 @@ def _table(
 
 
 def _report(pursuit: Pursuit, model: Fitted, as_json: bool) -> None:
-    from dm_lib.project.goals.blocks import settings_grid
+    from dm_lib.project.goals.blocks import UNSET, settings_grid
     from dm_lib.report.section import Section, Text
     from dm_lib.report.text import as_text
 
@@ -232,11 +232,13 @@ def _report(pursuit: Pursuit, model: Fitted, as_json: bool) -> None:
     if as_json:
         emit(True, document, "")
         return
-    chosen = "\n".join(f"{label}: {value}" for label, value in settings_grid(setup.settings, "").rows)
+    settings, (main, *further) = settings_grid(setup.settings, "").rows, models.sections(model, "modeling")
+    chosen = "\n".join(f"{label}: {value}" for label, value in settings if value != UNSET)
     used = [pursuit.setups.preparation(setup).blocks[0], Text(chosen)]
     found = [
         Section("Set-up", used),
-        models.sections(model, "modeling")[0],
+        main,
+        *(Section(each.title, each.blocks[:1]) for each in further),
         models.sections(model, "evaluation")[0],
     ]
     emit(False, document, "\n\n".join([*map(as_text, found), f"Selected {model.name}: {model.body.title}."]))

@@ -28,9 +28,7 @@ def render(project: Project, pursuit: Pursuit) -> None:
         navigation.first("There is no model to deploy yet. Fit one first.", "modeling")
         return
     if not (live := pursuit.release.live):
-        st.info(
-            "Nothing is deployed yet. Deploying fixes the model, so that new rows can be scored and checked."
-        )
+        st.info("Nothing is deployed yet. Deploy the model to score new rows and check them.")
         _offer(pursuit, selected)
         return
     if jobs.watch(project, ScoreGoal):

@@ -153,6 +153,13 @@ def test_closed_days_stray_dates_and_broken_weeks_are_not_part_of_the_series(db,
         assert not change.gradual
 
 
+def test_new_products_among_hundreds_are_not_watched_as_a_broken_feed(db, tmp_path):
+    found = mined(GOAL, db, tmp_path, people(400) | {"product": [f"p{n % 150}" for n in range(400)]})
+    assert GOAL.watched(found) == pytest.approx(dict.fromkeys(people(1), 0.25)) and "product" in GOAL.inputs(
+        found
+    )
+
+
 def test_a_measure_needs_a_date(db, tmp_path):
     with pytest.raises(UserError, match="without a date"):
         GOAL.prepare(db, make_table(tmp_path, people(20)), Watch(("height",), measure="spend"), silent)
@@ -167,6 +174,7 @@ def test_the_bike_days_show_their_faulty_readings_and_their_springs(shared_data,
     [view], line = GOAL.views(found), found.assessment.timeline
     reasons = {row[3]: row[-1] for row in view.show(view.start)[0].rows}
     assert reasons["2011-03-10"].startswith("hum is low at 0") and reasons["2012-08-17"].startswith("atemp")
+    assert "mnth" not in found.setup.columns and found.setup.categories == ("weekday",)
     assert line.measure == "Sum of cnt" and {"2011-04", "2012-03"} <= {
         line.label(c.place)[:7] for c in line.changes
     }

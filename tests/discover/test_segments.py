@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from scipy.spatial import Delaunay
 from sklearn import cluster, datasets, metrics, mixture
 from sklearn.preprocessing import scale
 
@@ -147,3 +148,23 @@ def test_unchanged_shares_rarely_raise_an_alarm(trained, rows):
     rng, shares = np.random.default_rng(0), [0.45, 0.3, 0.15, 0.08, 0.02]
     draws = ([rng.multinomial(n, shares).tolist() for n in (trained, rows)] for _ in range(1000))
     assert sum(judge_shares("abcde", *counts).level != "fine" for counts in draws) <= 10
+
+
+def test_only_the_private_map_has_rows_and_an_outline_holds_its_share(db, tmp_path):
+    points, _ = datasets.make_blobs(900, centers=[(0, 0), (9, 0), (0, 9)], random_state=0)
+    found = mined(GOAL, db, tmp_path, named(points @ [[1, 0.6], [0, 1]]), segments=3)
+    [view], public = GOAL.views(found), GOAL.modeling(found)[0].blocks[-1]
+    dots = pd.DataFrame(view.show(view.start)[0].chart.layer[0].data["values"])
+    assert view.private and len(dots) == 900 and public.chart.layer[0].data["values"] == []
+    for region in found.assessment.map.regions:
+        own = dots[dots.segment == region.segment][["x", "y"]]
+        assert (Delaunay(region.outline(0.8)).find_simplex(own) >= 0).mean() == pytest.approx(0.8, abs=0.05)
+
+
+def test_a_segment_of_one_row_does_not_give_its_values_away(db, tmp_path):
+    found = mined(GOAL, db, tmp_path, {"pay": [10, 11, 12, 13, 14, 30, 31, 32, 33, 34, 35, 57]}, segments=3)
+    assert found.assessment.counts == [6, 5, 1] and found.assessment.segments[2].description == "High pay."
+    assert (
+        found.assessment.facets[0].values == ("32.5", "12", "too few")
+        and len(found.assessment.map.regions) == 2
+    )

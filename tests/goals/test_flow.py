@@ -10,6 +10,7 @@ from dm_lib.prepare.dataset import Dataset
 from dm_lib.prepare.tables.formula import KeepRows
 from dm_lib.project.goals import sections, watching
 from dm_lib.project.project import Project
+from dm_lib.report.text import as_text
 from dm_lib.store.reviews import MonitoringPlan
 from tests.cli.test_commands import dm  # noqa: F401
 from tests.goals.generated import people, pursued, sales
@@ -170,3 +171,38 @@ def test_turning_to_another_goal_loses_nothing_and_displaces_no_live_model(dm): 
     assert (model(), model("--goal anomalies")) == ("logistic-1", "anomalies-model-1")
     dm("deploy --project p")
     assert (model(), model("--goal predict")) == ("anomalies-model-1", "logistic-1")
+
+
+def test_columns_that_no_longer_go_together_are_noticed(tmp_path):
+    pursuit = pursued(tmp_path / "p", "segments", where="Spend > 0").goals.current
+    pursuit.release.deploy(pursuit.models.selected)
+    mixed = people(1).assign(Visits=people(2).Visits)
+    batch = pursuit.batches.check(delivered(mixed, tmp_path / "mixed.csv"))
+    drift = pursuit.batches.drift(batch)
+    assert not any(column.changed for column in drift.columns) and "“Visits”" in drift.together
+    assert batch.verdict.level != "fine" and drift.together in batch.verdict.sentence
+    assert "Correlations that changed" in as_text(sections.batch(pursuit, batch))
+
+
+def suggestion(tmp_path, key, frame, **given):
+    project = Project.open(str(tmp_path / "p"), create=True)
+    project.tables.import_file(saved(frame, tmp_path / "data.csv"), "data")
+    return project.goals.of(key).setups.suggest("data", given)
+
+
+def test_keys_and_parts_of_the_date_are_not_suggested_and_cycles_are_labels(tmp_path):
+    n, days = pd.RangeIndex(600), pd.date_range("2020-01-01", periods=600)
+    frame = people().assign(customer_id=n % 30, InvoiceNo=n // 4 + 5000, shop_id=n % 9, day=days)
+    frame = frame.assign(month=days.month, weekday=days.weekday, visits_per_month=n * 7 % 12 + 1)
+    found = suggestion(tmp_path, "segments", frame, describe=("channel",))
+    assert found.columns == ("Spend", "Visits", "shop_id", "weekday", "visits_per_month")
+    assert found.categories == ("shop_id", "weekday") and found.describe == ("Channel",)
+    assert "month" in suggestion(tmp_path, "anomalies", frame.drop(columns="day")).categories
+
+
+@pytest.mark.parametrize(("pace", "measure"), [("B", "Visits"), ("MS", "Visits"), ("scattered", None)])
+def test_only_a_series_has_its_rows_values_drawn_over_time(tmp_path, pace, measure):
+    days = pd.date_range("2001-01-01", periods=2000).to_series().sample(60, random_state=0).index
+    days = days if pace == "scattered" else pd.date_range("2001-01-01", periods=60, freq=pace)
+    found = suggestion(tmp_path, "anomalies", people(rows=60).assign(joined=days))
+    assert (found.date, found.measure) == ("joined", measure)

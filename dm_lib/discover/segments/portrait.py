@@ -13,6 +13,8 @@ from dm_lib.discover.space import Survey
 from dm_lib.profile.bins import MISSING
 
 TELLING = 0.3  # a lean that is worth a mention
+LEAST_PORTRAYED = 3  # the figures of fewer rows would be somebody’s own values
+TOO_FEW = "too few"
 _IN_NAME, _IN_DESCRIPTION = 2, 4
 _NAME_LENGTH = 45
 
@@ -43,6 +45,8 @@ class Facet(Struct, frozen=True, kw_only=True):
         return f"{words[self.leans[segment] > 0]} {self.column}"
 
     def evidence(self, segment: int) -> str:
+        if self.values[segment] == TOO_FEW:
+            return self.trait(segment)
         lead = "median " * (self.level is None)
         return f"{self.trait(segment)} ({lead}{self.values[segment]} against {self.overall})"
 
@@ -93,6 +97,12 @@ def _telling(found: Sequence[Facet], segment: int) -> list[Facet]:
     return list(best.values())
 
 
+def _portrayed(values: Sequence[str], members: Sequence[np.ndarray]) -> tuple[str, ...]:
+    return tuple(
+        v if rows.sum() >= LEAST_PORTRAYED else TOO_FEW for v, rows in zip(values, members, strict=True)
+    )
+
+
 def _of_amount(
     amount: Amount, values: np.ndarray, scaled: np.ndarray, members: Sequence[np.ndarray], used: bool
 ) -> Facet:
@@ -108,7 +118,7 @@ def _of_amount(
         used=used,
         dated=amount.column.temporal,
         overall=amount.roughly(typical),
-        values=tuple(medians),
+        values=_portrayed(medians, members),
         leans=tuple(leans),
     )
 
@@ -124,6 +134,6 @@ def _of_levels(
             level=category.labels[place],
             used=used,
             overall=percent(overall, 0),
-            values=tuple(percent(share, 0) for share in shares),
+            values=_portrayed([percent(share, 0) for share in shares], members),
             leans=tuple(round((share - overall) / float(has.std() or 1), 3) for share in shares),
         )

@@ -14,13 +14,12 @@ from dm_lib.core.table import Relation, Table
 from dm_lib.discover.segments import evidence, portrait
 from dm_lib.discover.segments.evidence import Trial
 from dm_lib.discover.segments.layout import LEAST_SHARE, Layout
+from dm_lib.discover.segments.maps import Dots, Map, mapped
 from dm_lib.discover.segments.methods import Method, Rule, divider, group_means
 from dm_lib.discover.space import Comparison, draw, steady, survey
 from dm_lib.model.arrays import Array
-from dm_lib.prepare.steps.space import signs
 
 MOST_SEGMENTS = 20
-MAP_ROWS = 1500
 _FITTED_CELLS = 1_000_000
 _STARTS = {"k-means": 10, "Gaussian mixture": 3, "hierarchical": 1}
 _MOST_DESCRIBED = 50
@@ -82,14 +81,6 @@ class Segment(Struct, frozen=True, kw_only=True):
     silhouette: float | None
 
 
-class Map(Struct, frozen=True):
-    """Some rows along the first two principal components: x, y and segment."""
-
-    dots: Array
-    leaders: tuple[tuple[str, ...], ...]  # the columns that weigh most along each component
-    shown: float  # the share of the variation
-
-
 class Segmentation(Struct, frozen=True, kw_only=True):
     """`between` has each column's share of variation that lies between segments."""
 
@@ -117,7 +108,7 @@ class Segmentation(Struct, frozen=True, kw_only=True):
 
 def find_segments(
     db: Db, rows: Table, setup: Grouping, settings: Segmenting, progress: Progress = silent
-) -> tuple[Segmenter, Segmentation]:
+) -> tuple[Segmenter, Segmentation, Dots]:
     progress(0, "Sampling the rows")
     sample = survey(db, rows, setup, LEAST_SHARE)
     aside = draw(db, rows, setup.describe[:_MOST_DESCRIBED], setup.categories, LEAST_SHARE)
@@ -141,7 +132,8 @@ def find_segments(
     model = Segmenter(
         layout, rule, tuple(numbers.tolist()), Array.of(group_means(points, groups)), tuple(names)
     )
-    return model, _assessed(layout, points, groups, counts, trials, facets)
+    plan, dots = mapped(layout, points, groups)
+    return model, _assessed(layout, points, groups, counts, trials, facets, plan), dots
 
 
 def _assessed(
@@ -151,6 +143,7 @@ def _assessed(
     counts: Sequence[int],
     trials: Sequence[Trial],
     facets: Sequence[portrait.Facet],
+    plan: Map,
 ) -> Segmentation:
     """The final segments' own figures replace those of their trial, which had fewer rows and starts."""
     squares, silhouettes = evidence.within_squares(points, groups), evidence.Silhouettes(points).of(groups)
@@ -180,7 +173,7 @@ def _assessed(
         between_squares=float(total.sum() - inside.sum()),
         between=tuple(zip(layout.space.names, between.tolist(), strict=True)),
         facets=tuple(facets),
-        map=_map(layout, points[:MAP_ROWS], groups[:MAP_ROWS]),
+        map=plan,
     )
 
 
@@ -206,14 +199,3 @@ def _tally(pieces: Iterable[np.ndarray], groups: int) -> np.ndarray:
 def _by_size(sizes: np.ndarray) -> np.ndarray:
     """The segment of each group. An empty one, as a mixture may have, joins the largest."""
     return np.asarray(np.argsort(np.argsort(-sizes, kind="stable")) * (sizes > 0))
-
-
-def _map(layout: Layout, points: np.ndarray, groups: np.ndarray) -> Map:
-    centred = points - points.mean(axis=0)
-    _, sizes, axes = np.linalg.svd(centred, full_matrices=False)
-    axes = axes[:2] * signs(axes[:2])
-    weights = [np.bincount(layout.owners, axis**2) for axis in axes]
-    leaders = [[layout.space.names[n] for n in np.argsort(-w)[:2] if w[n] > w.max() / 3] for w in weights]
-    across = np.pad(centred @ axes.T, [(0, 0), (0, 2 - len(axes))])
-    dots = Array.of(np.column_stack([across, groups]), "<f4")
-    return Map(dots, tuple(map(tuple, leaders)), float((sizes[:2] ** 2).sum() / (sizes**2).sum().clip(1e-12)))

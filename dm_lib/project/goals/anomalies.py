@@ -1,12 +1,13 @@
 """The goal of finding unusual rows, and changes in a measure over time."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from dm_lib.core import sql
 from dm_lib.core.db import Db, connect
@@ -22,7 +23,8 @@ from dm_lib.discover.space import Prepared, survey
 from dm_lib.model.scored import kept_name
 from dm_lib.monitor.shares import Flagged, judge_rate
 from dm_lib.profile.kinds import is_birth_date
-from dm_lib.project.goals.comparing import suggested, weights
+from dm_lib.profile.summary import ColumnProfile
+from dm_lib.project.goals.comparing import MANY_LEVELS, amounts, suggested, weights
 from dm_lib.project.goals.goal import Checked, Described, Fit, Goal, Kept, Measure, Mined, Output, View
 from dm_lib.report.goals import anomalies as sections
 from dm_lib.report.goals.comparing import preparation_section
@@ -37,6 +39,9 @@ _OUTPUTS = (
     Column("anomaly_reasons", "text"),
 )
 _LISTED = (Column("anomaly_rank", "integer"), Column("anomaly_row", "integer"), *_OUTPUTS)
+_WORKING_DAYS, _FILLED = 0.6, 0.9  # the share of days, and of longer periods, that a series has rows for
+_SEVERAL = 4  # rows a day, whose sum is nobody’s own value
+_PACES = (7, 365.25 / 12, 365.25 / 4, 365.25)
 
 
 class Listing(Settings, frozen=True):
@@ -58,16 +63,15 @@ class Outliers(Goal[Watch, Prepared, Detecting, Detector, Anomalies, Flagged]):
     model, assessment, figures = Detector, Anomalies, Flagged
 
     def suggest(self, table: Described, given: Mapping[str, Any]) -> Watch:
-        """Counting rows says nothing if each date has one, so then the last amount is the measure."""
+        """Counting rows says nothing in a series with one for each date, so then the last amount is the measure."""
         dates = [c for c in table.columns if c.type in ("date", "timestamp") and not is_birth_date(c.name)]
         date = next((c for c in dates if given.get("date", c.name) == c.name and not c.dull), None)
-        amounts = [c.name for c in table.usable if c.numeric and c.kind != "nominal"]
-        single = date and amounts and date.distinct == date.present
+        measures = amounts(table) if date and _is_series(date) else []
         return Watch(
             **asdict(suggested(table, given)),
             key=table.key,
             date=date.name if date else None,
-            measure=amounts[-1] if single else None,
+            measure=measures[-1] if measures else None,
         )
 
     def prepare(self, db: Db, rows: Table, setup: Watch, progress: Progress) -> Prepared:
@@ -93,7 +97,11 @@ class Outliers(Goal[Watch, Prepared, Detecting, Detector, Anomalies, Flagged]):
         return mined.model.space.names
 
     def watched(self, mined: Found) -> Mapping[str, float]:
-        return weights(mined.model.space)
+        """Among hundreds of products or merchants, new ones are no sign of a broken feed."""
+        space = mined.model.space
+        return weights(
+            replace(space, categories=tuple(c for c in space.categories if len(c.keys) <= MANY_LEVELS))
+        )
 
     def modeling(self, mined: Found) -> Sequence[Section]:
         found = mined.assessment
@@ -123,6 +131,19 @@ class Outliers(Goal[Watch, Prepared, Detecting, Detector, Anomalies, Flagged]):
 
     def trend(self, mined: Found, batches: Sequence[tuple[str, Flagged]]) -> Sequence[Block]:
         return [sections.rates_chart(_expected(mined.assessment), batches)]
+
+
+def _is_series(date: ColumnProfile) -> bool:
+    """Whether dates come at a steady pace, one to a row. Scattered ones may be people’s, and reports draw them."""
+    first, last = (datetime.fromisoformat(str(end)) for end in (date.minimum, date.maximum))
+    days, steps = (last - first).days, date.distinct - 1
+
+    def paced(period: float) -> bool:
+        periods = round(days / period)
+        return abs(days - periods * period) <= min(3, period / 10) and _FILLED * periods <= steps <= periods
+
+    daily = steps >= days * (_WORKING_DAYS if first.time() == last.time() else _SEVERAL)
+    return date.distinct == date.present and (daily or any(map(paced, _PACES)))
 
 
 def _expected(found: Anomalies) -> Flagged:

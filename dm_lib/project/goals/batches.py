@@ -6,16 +6,18 @@ from typing import Any
 from dm_lib.core import sql
 from dm_lib.core.db import Db, connect
 from dm_lib.core.progress import Progress, part, silent
-from dm_lib.core.table import Table, fold
+from dm_lib.core.table import ROW, Column, Relation, Table, fold
 from dm_lib.core.words import listing
-from dm_lib.monitor.drift import Drift, worst_first
+from dm_lib.monitor.drift import Drift, with_joint, worst_first
 from dm_lib.monitor.verdict import Verdict, judge
+from dm_lib.monitor.watching import sample_query, watched
 from dm_lib.project.goals.goal import AnyGoal
 from dm_lib.project.goals.models import Fitted, Models
 from dm_lib.project.goals.release import Release
 from dm_lib.project.goals.scoring import Scoring
 from dm_lib.project.goals.setups import no_rows, passing
 from dm_lib.project.intake import Delivery, Intake
+from dm_lib.project.watch.sameness import Likeness
 from dm_lib.store.catalog import Catalog, Entry
 from dm_lib.store.goals import GoalBatch, GoalRepeat
 from dm_lib.store.snapshots import Snapshots
@@ -85,7 +87,7 @@ class Batches:
         population = None if intake.absent else live.setup.body.population
         rows, figures, carried = passing(db, intake.rows, population, folder), None, None
         progress(0, "Measuring drift")
-        drift = self._scoring.drift(db, live, rows) if rows.rows else None
+        drift = self._drift(db, live, rows) if rows.rows else None
         if intake.refusal or not rows.rows:
             verdict = Verdict("fix the feed", str(intake.refusal or no_rows(name, population)))
         else:
@@ -107,6 +109,19 @@ class Batches:
             carried_file=self._files.save("batches", carried) if carried else None,
         )
 
+    def _drift(self, db: Db, live: Fitted, rows: Table) -> Drift | None:
+        """Of each watched input, and of the links between them."""
+        drift, reference = self._scoring.drift(db, live, rows), self._models.reference(live)
+        if not (drift and reference):
+            return None
+        trained = self._files.table(live.setup.source.table).numbered
+        if population := live.setup.body.population:
+            trained = trained.where(population.holds(trained))
+        inputs = tuple(Column(column.name, column.type) for column in reference.columns)
+        sides = (watched(side, inputs, ignore_case=False, carry=(ROW,)) for side in (trained, rows.numbered))
+        before, after = (Relation(f"({sample_query(side)})", side.columns) for side in sides)
+        return with_joint(db, drift, reference, before, after)
+
     def _tells(self, batch: GoalBatch) -> bool:
         """A goal says “watch” of too few rows. Only its inputs' drift can show that there were enough."""
         drift = self.drift(batch)
@@ -118,18 +133,22 @@ class Batches:
 
 def _digest(db: Db, rows: Table) -> str:
     """Equal for equal rows whatever their order and that of the columns."""
-    names = sorted(rows.names, key=fold)
-    cells = [*map(sql.name, names), sql.literal(fold(",".join(names)))]
-    return str(db.value(f"SELECT sum(hash({', '.join(cells)})) FROM {rows.sql}"))
+    header = sql.literal(",".join(sorted(map(fold, rows.names))))  # a mended header makes another batch
+    return str(db.value(f"SELECT sum(hash({Likeness((), None).row(rows)}, {header})) FROM {rows.sql}"))
 
 
 def _graver(own: Verdict, inputs: Verdict, drift: Drift) -> Verdict:
     """One verdict from the goal's own and that on its inputs. Only the graver gives advice."""
     outranked = _GRAVITY.index(inputs.level) > _GRAVITY.index(own.level)
     moved = [column.name for column in worst_first(drift.columns) if column.changed]
-    if inputs.level == "fix the feed" or drift.too_small or not moved:
+    if inputs.level == "fix the feed" or drift.too_small or not (moved or drift.together):
         return inputs if outranked else own
-    finding = f"{listing(moved, most=4)} {'has' if len(moved) == 1 else 'have'} drifted since training."
+    alone = (
+        f"{listing(moved, most=4)} {'has' if len(moved) == 1 else 'have'} drifted since training."
+        if moved
+        else ""
+    )
+    finding = f"{alone} {drift.together}".strip()
     if not outranked:
         return Verdict(own.level, f"{finding} {own.sentence}")
     advice = "Fit the model again on recent data." if inputs.needs_action else "Watch the next batches."

@@ -9,6 +9,7 @@ from dm_lib.report.monitoring import TONES
 from dm_lib.report.section import Answer, Block, Grid, Heading, Tone
 from dm_lib.store.goals import Bar, GoalBatch
 
+UNSET = "Left empty"
 _NAMES_SHOWN = 30
 _MARKS = {True: "✓ Met", False: "✗ Not met", None: "? Cannot be checked"}
 
@@ -26,7 +27,7 @@ def settings_grid(settings: Settings, title: str) -> Grid:
 def _setting(field: Field, value: object) -> str:
     match value:
         case None | "" | ():
-            return "Left empty"
+            return UNSET
         case bool():
             return "Yes" if value else "No"
         case int() | float():

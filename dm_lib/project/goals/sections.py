@@ -14,6 +14,7 @@ from dm_lib.project.project import Project, aggregating
 from dm_lib.project.signoff import State
 from dm_lib.project.watch.health import health as predictive_health
 from dm_lib.report.delivery import BatchPoint
+from dm_lib.report.joint import joint_section
 from dm_lib.report.monitoring import TONES, batch_section
 from dm_lib.report.review import when
 from dm_lib.report.section import Answer, Block, Grid, Section, Text, Tone
@@ -128,6 +129,8 @@ def batch(pursuit: Pursuit, checked: GoalBatch) -> Section:
     if drift := pursuit.batches.drift(checked):
         drawn = batch_section(BatchPoint(checked.name, checked.verdict, drift)).blocks
         found += [block for block in drawn if isinstance(block, Grid)]
+        if drift.together:
+            found += joint_section(drift).blocks[1:]
     return Section("Batch health", found)
 
 

@@ -1,13 +1,14 @@
 """The goal of finding groups of similar rows."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from msgspec.structs import asdict
 
-from dm_lib.core.db import Db
+from dm_lib.core.db import Db, connect
+from dm_lib.core.params import Settings
 from dm_lib.core.progress import Progress
 from dm_lib.core.table import Column, Table
 from dm_lib.core.words import count
@@ -17,8 +18,8 @@ from dm_lib.discover.segments.layout import LEAST_SHARE
 from dm_lib.discover.segments.segmentation import Grouping, Segmentation, Segmenter, Segmenting, find_segments
 from dm_lib.discover.space import Prepared, survey
 from dm_lib.monitor.shares import Shares, judge_shares
-from dm_lib.project.goals.comparing import suggested, weights
-from dm_lib.project.goals.goal import Checked, Described, Fit, Goal, Measure, Mined, Output
+from dm_lib.project.goals.comparing import comparable, suggested, weights
+from dm_lib.project.goals.goal import Checked, Described, Fit, Goal, Kept, Measure, Mined, Output, View
 from dm_lib.report.goals import segments as sections
 from dm_lib.report.goals.comparing import preparation_section
 from dm_lib.report.section import Block, Section
@@ -30,6 +31,8 @@ _OUTPUTS = (
     Column("segment_name", "text"),
     Column("segment_distance", "number"),
 )
+_POINTS = "Points on the map"
+_PLACES = (Column("across", "number"), Column("up", "number"), Column("segment", "integer"))
 
 
 class Segments(Goal[Grouping, Prepared, Segmenting, Segmenter, Segmentation, Shares]):
@@ -48,9 +51,12 @@ class Segments(Goal[Grouping, Prepared, Segmenting, Segmenter, Segmentation, Sha
 
     def suggest(self, table: Described, given: Mapping[str, Any]) -> Grouping:
         """If the user names the columns, the others are described."""
-        named = given.get("columns")
-        others = tuple(column.name for column in table.usable if named and column.name not in named)
-        return Grouping(**asdict(suggested(table, given)), describe=others)
+        named, found = given.get("columns"), suggested(table, given)
+        return Grouping(
+            columns=tuple(name for name in found.columns if name not in given.get("describe", ())),
+            categories=found.categories,
+            describe=tuple(column.name for column in comparable(table) if named and column.name not in named),
+        )
 
     def prepare(self, db: Db, rows: Table, setup: Grouping, progress: Progress) -> Prepared:
         return survey(db, rows, setup, LEAST_SHARE).prepared(rows.rows)
@@ -61,7 +67,7 @@ class Segments(Goal[Grouping, Prepared, Segmenting, Segmenter, Segmentation, Sha
     def fit(
         self, db: Db, rows: Table, setup: Grouping, method: Segmenting, folder: Path, progress: Progress
     ) -> Fit[Segmenter, Segmentation]:
-        model, found = find_segments(db, rows, setup, method, progress)
+        model, found, dots = find_segments(db, rows, setup, method, progress)
         values = (
             found.chosen.silhouette,
             found.chosen.stability,
@@ -69,7 +75,9 @@ class Segments(Goal[Grouping, Prepared, Segmenting, Segmenter, Segmentation, Sha
             min(found.counts) / rows.rows,
         )
         measures = {measure.name: value for measure, value in zip(self.measures, values, strict=True)}
-        return Fit(f"{method.method}, {len(found.segments)} segments", model, found, measures)
+        points = write_pieces(folder / "map.parquet", _PLACES, [[dots.across, dots.up, dots.segments + 1]])
+        title = f"{method.method}, {len(found.segments)} segments"
+        return Fit(title, model, found, measures, {_POINTS: Kept(points)})
 
     def inputs(self, mined: Found) -> Sequence[str]:
         return mined.model.layout.space.names
@@ -91,6 +99,9 @@ class Segments(Goal[Grouping, Prepared, Segmenting, Segmenter, Segmentation, Sha
     def evaluation(self, mined: Found) -> Sequence[Section]:
         return [sections.quality_section(mined.assessment, mined.names)]
 
+    def views(self, mined: Found) -> Sequence[View[Any]]:
+        return [View("Rows on the map", Settings(), partial(_dotted, mined), private=True)]
+
     def score(self, db: Db, mined: Found, rows: Table, folder: Path, progress: Progress) -> Output:
         names, found = np.array(mined.names, object), mined.model.assign(db, rows)
         pieces = ([segments + 1, names[segments], distances.round(4)] for segments, distances in found)
@@ -110,6 +121,12 @@ class Segments(Goal[Grouping, Prepared, Segmenting, Segmenter, Segmentation, Sha
     def trend(self, mined: Found, batches: Sequence[tuple[str, Shares]]) -> Sequence[Block]:
         counts = [("Training", mined.assessment.counts), *((name, batch.counts) for name, batch in batches)]
         return [sections.shares_chart(mined.names, counts)]
+
+
+def _dotted(mined: Found, _: Settings) -> Sequence[Block]:
+    with connect() as db:
+        dots = db.rows(f"SELECT across, up, segment - 1 FROM {mined.table(_POINTS).sql}")
+    return [sections.map_chart(mined.assessment.map, mined.names, dots)]
 
 
 GOAL = Segments()

@@ -156,8 +156,11 @@ def _summary(found: Anomalies) -> Answer:
     if not found.apart:
         return Answer(f"{flagged}, but no row stands far apart: these are only the edge of the ordinary.")
     leading = [name for name, rows in found.drivers[:3] if rows >= found.drivers[0][1] / 2]
-    stand = f"{_apart(found)} {'stands' if found.apart == 1 else 'stand'} far apart from the rest"
-    return Answer(f"{flagged}, most often for {listing(leading, 'or')}. Of those, {stand}.")
+    if found.flagged == 1:
+        return Answer(f"{flagged}, for {listing(leading)}. It stands far apart from the rest.")
+    some = "All" if found.apart == found.flagged else f"Of those, {_apart(found)}"
+    stand = f"{some} {'stands' if found.apart == 1 else 'stand'} far apart from the rest"
+    return Answer(f"{flagged}, most often for {listing(leading, 'or')}. {stand}.")
 
 
 def _apart(found: Anomalies) -> str:

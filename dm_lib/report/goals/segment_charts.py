@@ -1,36 +1,50 @@
 """The charts of segments. A segment has one colour in all of them."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from textwrap import wrap
 
 import altair as alt
 
 from dm_lib.discover.segments.evidence import Trial
+from dm_lib.discover.segments.maps import Map
 from dm_lib.discover.segments.portrait import Facet
-from dm_lib.discover.segments.segmentation import Map
 from dm_lib.report import palette
 from dm_lib.report.cells import printable
 from dm_lib.report.charts import ROW_HEIGHT, TALL, amounts_axis, label_lookup, marks, names_axis, tips
 from dm_lib.report.curves import rule
 from dm_lib.report.section import Chart
 
-_SHAPES = ("circle", "triangle-up", "square")  # tell apart segments that share a colour
+OUTLINED = 0.8  # the share of a segment’s rows
+_INK = "#1b1f24"
 _FULL_LEAN = 1.5
 _LETTERS = 115  # that fit across the profile
 
 
-def segment_map(found: Map, names: Sequence[str]) -> alt.Chart:
-    rows = [(round(x, 2), round(y, 2), int(n), names[int(n)]) for x, y, n in found.dots.values.tolist()]
+def segment_map(found: Map, names: Sequence[str], dots: Sequence[Sequence[float]]) -> alt.LayerChart:
     titles = [f"Mainly {' and '.join(leaders)}" for leaders in found.leaders] + [""]
-    bare, places = alt.Axis(labels=False, ticks=False, grid=False), range(len(names))
-    shapes = alt.Scale(domain=list(places), range=[_SHAPES[n // len(palette.SERIES)] for n in places])
-    return marks("point", "x y segment label", rows, TALL, filled=True, opacity=0.8, size=36).encode(
-        x=alt.X("x:Q", title=titles[0], axis=bare, scale=alt.Scale(nice=False, padding=10)),
-        y=alt.Y("y:Q", title=titles[1], axis=bare, scale=alt.Scale(nice=False, padding=10)),
-        color=_colour(names),
-        shape=alt.Shape("segment:N", title="Segment", scale=shapes),
-        tooltip=tips(label="Segment"),
+    bare, scale = alt.Axis(labels=False, ticks=False, grid=False), alt.Scale(nice=False, padding=10)
+
+    def layer(mark: str, places: Iterable[Sequence[float]], **look: object) -> alt.Chart:
+        rows = [(round(x, 3), round(y, 3), n, names[int(n)], n + 1, i) for i, (x, y, n) in enumerate(places)]
+        return marks(mark, "x y segment label number place", rows, TALL, **look).encode(
+            x=alt.X("x:Q", title=titles[0], axis=bare, scale=scale),
+            y=alt.Y("y:Q", title=titles[1], axis=bare, scale=scale),
+            color=_colour([f"{n}. {name}" for n, name in enumerate(names, 1)]),
+            tooltip=tips(label="Segment"),
+        )
+
+    outlines = [(x, y, each.segment) for each in found.regions for x, y in each.outline(OUTLINED).tolist()]
+    centres = [(*each.centre, each.segment) for each in found.regions]
+    return alt.LayerChart(
+        layer=[
+            layer("point", dots, filled=True, opacity=0.55, size=30),
+            layer("line", outlines, strokeWidth=2).encode(order="place:Q"),
+            layer("point", centres, filled=True, opacity=1, size=480),
+            layer("text", centres, fontWeight="bold", fontSize=12).encode(
+                text="number:N", color=alt.value(_INK)
+            ),
+        ]
     )
 
 
@@ -68,7 +82,7 @@ def profile(facets: Sequence[Facet], titles: Sequence[str], names: Sequence[str]
         domain=[-_FULL_LEAN, 0, _FULL_LEAN], range=["#f0b13c", "#f1f3f5", "#6fb0e0"], interpolate="rgb"
     )
     tiles = layer("rect").encode(color=alt.Color("lean:Q", scale=shades, legend=None))
-    return alt.LayerChart(layer=[tiles, layer("text", color="#1b1f24", fontSize=12).encode(text="label:N")])
+    return alt.LayerChart(layer=[tiles, layer("text", color=_INK, fontSize=12).encode(text="label:N")])
 
 
 def evidence(trials: Sequence[Trial], chosen: int) -> list[Chart]:

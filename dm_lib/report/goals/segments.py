@@ -6,6 +6,7 @@ from dm_lib.core.words import count, listing, percent
 from dm_lib.discover.axes import Category
 from dm_lib.discover.segments.evidence import STABLE, elbow
 from dm_lib.discover.segments.layout import common_levels
+from dm_lib.discover.segments.maps import Map
 from dm_lib.discover.segments.portrait import Facet
 from dm_lib.discover.segments.segmentation import Segmentation
 from dm_lib.monitor.drift import MATERIAL_PSI, shares
@@ -34,8 +35,6 @@ def treatment(category: Category) -> str:
 
 
 def segments_section(found: Segmentation, names: Sequence[str]) -> Section:
-    from dm_lib.report.goals import segment_charts
-
     total, size = sum(found.counts), len(names)
     rows = [
         (n, name, segment.rows, segment.rows / total, segment.description)
@@ -57,18 +56,25 @@ def segments_section(found: Segmentation, names: Sequence[str]) -> Section:
             f"{_flaw(found)}. These {size} segments are only one way to slice the table.", "warning"
         ),
     }["none" if _lopsided(found) else found.chosen.structure]
-    caption = (
-        f"Each dot is one of {count(found.map.dots.shape[0], 'row')}. The map shows {percent(found.map.shown, 0)} "
-        "of the variation, so segments can be further apart than they look."
-    )
     return Section(
         "Segments",
         [
             answer,
             Grid([*headings, Heading("What sets it apart")], rows),
-            Chart("Map", segment_charts.segment_map(found.map, names), caption),
+            map_chart(found.map, names),
         ],
     )
+
+
+def map_chart(found: Map, names: Sequence[str], dots: Sequence[Sequence[float]] = ()) -> Chart:
+    """Each dot is a row's two coordinates and its segment. Reports get none."""
+    from dm_lib.report.goals import segment_charts
+
+    caption = f"Each dot is one of {count(len(dots), 'row')}. " * bool(dots) + (
+        f"An outline holds about {percent(segment_charts.OUTLINED)} of its segment. The map shows "
+        f"{percent(found.shown, 0)} of the variation, so segments can be further apart than they look."
+    )
+    return Chart("Map", segment_charts.segment_map(found, names, dots), caption)
 
 
 def profile_section(found: Segmentation, names: Sequence[str]) -> Section:
@@ -200,8 +206,9 @@ def _verdict(found: Segmentation) -> Answer:
     if chosen.structure == "none" or _lopsided(found):
         return Answer(f"{_flaw(found)}. Use these as a convenient division, and not as a finding.", "warning")
     if chosen.stability < STABLE:
+        advice = "Try fewer." if chosen.segments > 2 else "Try other columns."
         return Answer(
-            "The segments are unstable: other rows would give rather different ones. Try fewer.", "warning"
+            f"The segments are unstable: other rows would give rather different ones. {advice}", "warning"
         )
     if chosen.structure == "clear":
         return Answer("The segments are distinct, and come back when they are sought in other rows.", "good")
