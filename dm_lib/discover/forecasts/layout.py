@@ -171,4 +171,4 @@ def _quiet(period: np.ndarray, offsets: np.ndarray) -> int:
     """How far from one end a tenth of the periods have their nearest row, as when Sundays close early."""
     order = np.lexsort((offsets, period))
     nearest = offsets[order][np.unique(period[order], return_index=True)[1]][1:-1]
-    return int(np.quantile(nearest, _NEARLY_ALL, method="lower")) if len(nearest) >= _MANY_PERIODS else 0
+    return int(np.quantile(nearest, _NEARLY_ALL, method="higher")) if len(nearest) >= _MANY_PERIODS else 0
