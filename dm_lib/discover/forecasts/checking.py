@@ -101,7 +101,8 @@ def _verdict(model: ForecastModel, later: Later, misses: np.ndarray, whole: Seri
         return Verdict(
             "watch",
             f"The batch has no amount for a whole {calendar.unit} after {calendar.label(model.stop - 1)}, the last"
-            " that the model has seen. Load later rows, and check that no row filter holds them back.",
+            " that the model has seen. Load later amounts, and check that no row filter holds them back."
+            " Rows that are only for a nowcast need scoring, and no check.",
         )
     held = f"{percent(whole.errors.covered[1], 0)} of the amounts lie inside the 95% interval"
     span = count(len(misses), calendar.unit)

@@ -97,12 +97,15 @@ def _boxes(layer: Layer, boxes: Collection[_Box], marked: Sequence[str], columns
         for box in boxes
         for n, line in enumerate(box.lines)
     ]
-    room = alt.ExprRef(f"width * {2 * BOX[0] / columns} - 4")
+    # On paper the boxes are narrow, and smaller letters tell more than a name that is cut short.
+    room = f"(width * {2 * BOX[0] / columns} - 4)"
+    ems = max((sum(0.7 if letter.isupper() else 0.52 for letter in line[2]) for line in lines), default=1)
+    size = alt.ExprRef(f"clamp({room} / {ems:.2f}, 8, 12)")
     return [
         layer("rect", "x2 y2 colour", frames, cornerRadius=8).encode(
             x2="x2:Q", y2="y2:Q", color=alt.Color("colour:N", scale=None)
         ),
-        layer("text", "line tip", lines, color="white", fontSize=12, limit=room).encode(
+        layer("text", "line tip", lines, color="white", fontSize=size, limit=alt.ExprRef(room)).encode(
             text="line:N", tooltip="tip:N"
         ),
     ]
