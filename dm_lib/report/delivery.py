@@ -136,6 +136,9 @@ def outcome_blocks(point: BatchPoint) -> list[Block]:
         return (
             [Figures(figures), Text(f"No outcomes have come yet. {ESTIMATED}", quiet=True)] if figures else []
         )
+    if got.amounts:
+        help = "The mean prediction less the mean outcome. Above zero, the model predicts too much."
+        figures.append(Figure("Bias", cell_text(got.amounts.bias, "number"), help))
     blocks: list[Block] = [Figures(figures), Text(extent(got), quiet=True)]
     if got.classes:
         headings = [

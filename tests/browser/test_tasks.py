@@ -38,6 +38,6 @@ def test_many_classes_and_an_amount_from_the_target_tab_to_a_batch(user, home, s
     assert scores.score.corr(scores.body_mass_g) > 0.9
     user.sees("the model delivers (MAE", "Bias")
     assert "contact" not in user.text()
-    user.tab("Over time")
+    user.tab("Outcomes")
     user.sees("Error against the promise")
-    user.sees_charts(4)
+    user.sees_charts(3)

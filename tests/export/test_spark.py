@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
+from msgspec.structs import replace
 
 import dm_lib
 from dm_lib.cli.spark import spark as command
@@ -50,7 +51,7 @@ def test_executors_give_the_drift_and_verdict_of_one_machine(spark, project, bat
     assert spark.sparkContext.master.startswith("local-cluster") and frame.rdd.getNumPartitions() == 2
     alone = project.monitoring.check(delivered(batch, tmp_path / "batch.csv")).body
     checked = dm_lib.check_on_spark(frame, project.folder)
-    assert checked.drift == project.monitoring.drift(alone)
+    assert checked.drift == replace(project.monitoring.drift(alone), joint=None)  # which needs the rows
     assert (checked.verdict, checked.rows) == (alone.verdict, 900)
     changed = {column.name: column for column in checked.drift.columns if column.changed}
     assert changed["spend"].unit_factor and len(changed["region"].new_levels) == 3

@@ -14,6 +14,7 @@ from dm_lib.core.errors import UserError
 from dm_lib.evaluate.criteria import Criterion
 from dm_lib.evaluate.economics import Economics
 from dm_lib.project.campaigns import Campaigns
+from dm_lib.project.data import Choice
 from dm_lib.project.project import Project
 from dm_lib.project.sections.monitoring import challengers, points
 from dm_lib.project.watch.cutting import Cut
@@ -344,3 +345,13 @@ def test_what_would_spoil_the_figures_is_named(check, load):
     check(pd.concat([NEW[:100], customers(900, seed=4)]), "next")
     with pytest.raises(UserError, match="in “renamed”"):
         load(NEW[NEW.bought == "yes"][["id"]], "no", Timing("next"))
+
+
+def test_outcomes_of_one_target_never_pass_for_those_of_another(project, check):
+    check(NEW, outcomes=True)
+    project.data.choose_target(Choice("people", "age", key="id"))
+    project.preparation.adopt()
+    project.deployments.deploy(project.modeling.train(learners("linear")))
+    got = check(NEW, outcomes=True).delivered
+    assert (got.rows, got.amounts.mean) == (NEW.age.count(), pytest.approx(NEW.age.mean()))
+    assert len(project.monitoring.batches) == 2

@@ -31,6 +31,9 @@ class Batches:
         self, catalog: Catalog, files: Snapshots, modeling: Modeling, deployments: Deployments
     ) -> None:
         self._catalog, self._files, self._modeling, self._deployments = catalog, files, modeling, deployments
+        self._scorers: dict[
+            str, Candidate
+        ] = {}  # finding one reads every model, and there may be many batches
 
     @property
     def plan(self) -> MonitoringPlan | None:
@@ -154,7 +157,10 @@ class Batches:
         return self.version(batch).body
 
     def scorer(self, batch: Batch) -> Candidate:
-        return self._modeling.candidate(self.deployment(batch).model)
+        name = self.deployment(batch).model
+        if name not in self._scorers:
+            self._scorers[name] = self._modeling.candidate(name)
+        return self._scorers[name]
 
     def drift(self, batch: Batch) -> Drift:
         return self._files.load(batch.drift_file, Drift)

@@ -90,7 +90,7 @@ class Checking:
         later = [design.task.target, *filter(None, [economics.realised_column if economics else None])]
         likeness = Likeness(later, design.key)
         digest, identity = likeness.digests(self.db, piece.intake.rows)
-        earlier = likeness.on_record(self.db, batches, piece, digest, identity)
+        earlier = likeness.on_record(self.db, batches, piece, design.task, digest, identity)
         if (
             earlier
             and batches.scorer(earlier.body) != self.candidate

@@ -7,6 +7,7 @@ from dm_lib.campaign.keys import plain_key
 from dm_lib.core import sql
 from dm_lib.core.db import Db
 from dm_lib.core.table import ROW, Column, Table, fold
+from dm_lib.model.task import Task
 from dm_lib.project.watch.batches import Batches
 from dm_lib.project.watch.cutting import Piece
 from dm_lib.store.catalog import Entry
@@ -63,9 +64,9 @@ class Likeness:
         return f"(FROM {numbered(rows, 'now')} LEFT JOIN {numbered(earlier, 'before')} USING (hashed, nth))"
 
     def on_record(
-        self, db: Db, batches: Batches, piece: Piece, digest: str, identity: str
+        self, db: Db, batches: Batches, piece: Piece, task: Task, digest: str, identity: str
     ) -> Entry[Batch] | None:
-        """The batch that these rows repeat, or else continue or correct. One of another stated time is none."""
+        """The batch that these rows repeat, or else continue or correct. One of another date or task is none."""
 
         def timely(batch: Batch) -> bool:
             return batch.days == piece.days or None in (batch.days, piece.days)
@@ -89,7 +90,10 @@ class Likeness:
                 return same
             return (same or not ours) and keeps(batch, _RESAVED)
 
-        rows, latest_first = piece.intake.rows, batches.batches[::-1]
+        rows = piece.intake.rows
+        latest_first = [
+            entry for entry in reversed(batches.batches) if batches.scorer(entry.body).design.task == task
+        ]
         corrected = (entry for entry in latest_first[:_CORRECTABLE] if corrects(entry.body))
         found = (entry for test in (repeats, continues) for entry in latest_first if test(entry.body))
         return next(found, None) or (None if piece.period else next(corrected, None))
