@@ -41,6 +41,7 @@ def commands():
 
 def alarms():
     """Generated scores that are right, with an AUC near 0.76. Each repeat has its own validation rows."""
+    from dm_lib.evaluate import summary
     from dm_lib.evaluate.measures import skill
     from dm_lib.evaluate.policy import policy_for
     from dm_lib.evaluate.predictions import Predictions
@@ -48,6 +49,7 @@ def alarms():
     from dm_lib.monitor.performance import Pledge, Worked, measure_outcomes
     from dm_lib.monitor.promise import read
 
+    summary.RESAMPLES = 2  # the intervals decide nothing, and would take most of the time
     rng, task = np.random.default_rng(0), TwoClasses("y", "yes", "no")
 
     def drawn(rows, depth=1.0, share=1.0):

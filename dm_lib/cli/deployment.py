@@ -116,7 +116,7 @@ def score(
     from dm_lib.project.project import Project
 
     opened = Project.open(project, deployment=deployment)
-    if pursuit := opened.goals.serving(goal, model, predicting=bool(deployment)):
+    if pursuit := goals.served(opened, goal, model):
         goals.refuse_options({"--add": extras, "--deployment": deployment, "--check": check}, pursuit)
         goals.score(pursuit, model, resolved(opened, delivery), out, as_json)
         return

@@ -62,6 +62,17 @@ def rename(model: str, names: tuple[str, ...], project: str, as_json: bool) -> N
     emit(as_json, {"model": model, "names": pursuit.models.mined(found).names}, "Renamed.")
 
 
+def served(project: Project, goal: str | None, model: str | None = None) -> Pursuit | None:
+    """The goal that `dm score` or `dm monitor` is for, with a word if that is not the project's current one."""
+    named = bool(project.deployments.wanted)
+    pursuit, current = project.goals.serving(goal, model, predicting=named), project.goals.current
+    if current and not (goal or model or named) and (not pursuit or pursuit.goal.key != current.goal.key):
+        say(
+            f"This uses the model that is live. For the project’s current goal, give --goal {current.goal.key}."
+        )
+    return pursuit
+
+
 def refuse_options(options: Mapping[str, object], pursuit: Pursuit) -> None:
     """Refuse any of these that was given, since it has a meaning only in prediction."""
     for flag in filter(options.get, options):

@@ -123,7 +123,7 @@ def _checker(
     from dm_lib.report.section import Section
     from dm_lib.report.text import as_text
 
-    if pursuit := opened.goals.serving(goal, predicting=bool(opened.deployments.wanted)):
+    if pursuit := goals.served(opened, goal):
         goals.refuse_options({"--every": cut, "--date": day, "--html": html}, pursuit)
 
         def for_goal(delivery: "Delivery") -> list[dict[str, Any]]:

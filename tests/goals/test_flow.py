@@ -170,7 +170,7 @@ def test_turning_to_another_goal_loses_nothing_and_displaces_no_live_model(dm): 
     dm("mine anomalies people.csv --project p --json")
     assert (model(), model("--goal anomalies")) == ("logistic-1", "anomalies-model-1")
     dm("deploy --project p")
-    assert (model(), model("--goal predict")) == ("anomalies-model-1", "logistic-1")
+    assert (model(), model("--goal anomalies")) == ("logistic-1", "anomalies-model-1")
 
 
 def test_columns_that_no_longer_go_together_are_noticed(tmp_path):

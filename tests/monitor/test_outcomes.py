@@ -260,7 +260,8 @@ def test_a_file_saved_again_or_corrected_counts_once_and_a_mistake_can_be_discar
     precise = NEW.assign(id=[f"{n:06}" for n in range(3000)], spend=NEW.spend * 1.00000123456789)
     check(precise), check(precise.assign(id=np.arange(3000.0), spend=precise.spend.round(8)))
     assert len(project.monitoring.batches) == 1
-    check(precise, day=MARCH), check(precise.assign(age=precise.age + 1), day=MARCH)
+    check(precise, outcomes=True, day=MARCH)
+    assert check(precise.assign(age=precise.age + 1)[::-1], day=MARCH).delivered.rows == 3000
     check(precise.assign(spend=precise.spend * 2.5), day=APRIL)
     assert list(project.monitoring.labels.values()) == ["batch, 2026-03-01", "batch, 2026-04-01"]
     with pytest.raises(UserError, match="Several batches"):

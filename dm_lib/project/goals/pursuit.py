@@ -67,11 +67,13 @@ class Goals:
     def serving(
         self, key: str | None = None, model: str | None = None, predicting: bool = False
     ) -> Pursuit | None:
-        """Likewise for scoring and monitoring, where trying out a goal must not displace a live model."""
+        """Likewise for scoring and monitoring, where no click on a page may displace a live predictive model."""
         meant = self.meant(key, model, predicting)
-        if key or model or not meant or meant.release.live:
+        if key or model or not meant:
             return meant
-        return None if self._catalog.latest(Deployment) else next(iter(self.deployed), meant)
+        if self._catalog.latest(Deployment):
+            return None
+        return meant if meant.release.live else next(iter(self.deployed), meant)
 
 
 def _key_in(model: str) -> str:

@@ -38,7 +38,7 @@ class Follower:
         before = earlier.body.followed if earlier else None
         if earlier and before:
             table = self.files.table(before.table).numbered.sql
-            pairs = likeness.pairs(rows, self.batches.rows(earlier.body))
+            pairs = likeness.pairs(rows, self.batches.rows(earlier.body), by_key=True)
             layers.append(
                 f"(SELECT outcome, amount FROM {pairs} LEFT JOIN {table} ON before = {ROW} ORDER BY now)"
             )

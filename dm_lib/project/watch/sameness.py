@@ -1,7 +1,9 @@
 """Telling whether some rows are a batch that is already on record, and pairing them with its rows."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cache
 
 from dm_lib.campaign.keys import plain_key
 from dm_lib.core import sql
@@ -15,6 +17,7 @@ from dm_lib.store.records import Batch
 
 _GROWN = 0.9  # of a period's earlier rows that must still be there
 _RESAVED = 0.99  # likewise, for a file that was saved again
+_ROUNDING = 1e-4
 _CORRECTABLE = 12  # of the latest batches
 
 
@@ -52,11 +55,19 @@ class Likeness:
         digest, identity = db.row(f"SELECT sum({exact}), sum({self.row(rows)}) FROM {rows.sql}")
         return str(digest), str(identity)
 
-    def pairs(self, rows: Table, earlier: Table) -> str:
-        """Text that can follow FROM: each row's place, `now`, and that of the like earlier row, `before`."""
+    def pairs(self, rows: Table, earlier: Table, by_key: bool = False) -> str:
+        """Text that can follow FROM: each row's place, `now`, and that of the like earlier row, `before`.
+
+        `by_key` pairs rows whose other cells have changed too, if both tables have the key.
+        """
+        keyed = by_key and all(table.find(self.key or "") for table in (rows, earlier))
 
         def numbered(table: Table, place: str) -> str:
-            hashed = f"(SELECT {ROW} AS {place}, {self.row(table, loosely=True)} AS hashed FROM {table.sql})"
+            likeness = self.row(table, loosely=True)
+            if keyed:
+                key = plain_key(table.column(self.key or "").sql)
+                likeness = f"CASE WHEN {key} ISNULL THEN {likeness} ELSE hash({key}) END"
+            hashed = f"(SELECT {ROW} AS {place}, {likeness} AS hashed FROM {table.sql})"
             return (
                 f"(SELECT *, row_number() OVER (PARTITION BY hashed ORDER BY {place}) AS nth FROM {hashed})"
             )
@@ -84,11 +95,17 @@ class Likeness:
         def corrects(batch: Batch) -> bool:
             if not (batch.inputs and timely(batch) and batch.rows == rows.rows):
                 return False
-            ours, theirs = self._keys(db, rows), self._keys(db, batches.rows(batch))
-            same = ours == theirs if ours and theirs else batch.name == piece.name
-            if batch.verdict.broken or (piece.days and batch.days):
-                return same
-            return (same or not ours) and keeps(batch, _RESAVED)
+            before = batches.rows(batch)
+            if not (batch.verdict.broken or (piece.days and batch.days)):
+                return self._sums_agree(db, rows, before) and keeps(batch, _RESAVED)
+            ours, theirs = keys(rows), keys(before)
+            return ours == theirs if ours and theirs else batch.name == piece.name
+
+        @cache
+        def keys(table: Table) -> int | None:
+            """Equal for the same keys in any order."""
+            key = table.find(self.key or "")
+            return db.value(f"SELECT sum(hash({plain_key(key.sql)})) FROM {table.sql}") if key else None
 
         rows = piece.intake.rows
         latest_first = [
@@ -98,7 +115,13 @@ class Likeness:
         found = (entry for test in (repeats, continues) for entry in latest_first if test(entry.body))
         return next(found, None) or (None if piece.period else next(corrected, None))
 
-    def _keys(self, db: Db, rows: Table) -> int | None:
-        """Equal for the same keys in any order."""
-        key = rows.find(self.key or "")
-        return db.value(f"SELECT sum(hash({plain_key(key.sql)})) FROM {rows.sql}") if key else None
+    def _sums_agree(self, db: Db, rows: Table, earlier: Table) -> bool:
+        """A quick test that spares pairing the rows of two batches that merely have one size."""
+        apart = set(map(fold, [*self.later, self.key or ""]))
+        names = [c.name for c in rows.columns if c.numeric and fold(c.name) not in apart]
+        names = [name for name in names if (other := earlier.find(name)) and other.numeric]
+        sums = [f"coalesce(sum(abs({rows.column(name).sql}::DOUBLE)), 0)" for name in names]
+        ours, theirs = (
+            db.row(f"SELECT {', '.join(['count(*)', *sums])} FROM {t.sql}") for t in (rows, earlier)
+        )
+        return all(math.isclose(a, b, rel_tol=_ROUNDING) for a, b in zip(ours, theirs, strict=True))
