@@ -4,9 +4,9 @@ python benchmarks/monitoring.py [commands] [alarms]
 """
 
 import shutil
+import subprocess
 import sys
 
-import duckdb
 import numpy as np
 from commands import deployed, fresh
 from timing import DM, ROOT, WORK, customers, timed
@@ -15,12 +15,19 @@ sys.path.insert(0, str(ROOT))
 REPEATS = 200
 
 
+def copy(query):
+    """In a process of its own, since a child's peak memory starts from its parent's."""
+    subprocess.run(
+        [sys.executable, "-c", "import duckdb, sys; duckdb.execute(sys.argv[1])", query], check=True
+    )
+
+
 def commands():
     for rows in (10_000, 1_000_000):
         project, whole = shutil.copytree(deployed(), fresh("followed")), customers(rows, 2, True, ".parquet")
         batch, outcomes = WORK / "batch.parquet", WORK / "outcomes.csv"
-        duckdb.execute(f"COPY (SELECT * EXCLUDE (responded) FROM '{whole}') TO '{batch}'")
-        duckdb.execute(f"COPY (SELECT customer_id, responded FROM '{whole}') TO '{outcomes}'")
+        copy(f"COPY (SELECT * EXCLUDE (responded) FROM '{whole}') TO '{batch}'")
+        copy(f"COPY (SELECT customer_id, responded FROM '{whole}') TO '{outcomes}'")
         steps = {
             "A batch, with estimates": ["monitor", batch],
             "The same batch again": ["monitor", batch],

@@ -23,7 +23,7 @@ from dm_lib.monitor.drift import MIN_ROWS
 from dm_lib.monitor.evidence.subject import Results
 from dm_lib.monitor.evidence.text import inert
 
-MAX_SCORES = 200_000  # rows times classes
+MAX_SCORES = 40_000  # rows times classes
 PLOTTED_ROWS = 1_500  # ten for each point of Evidently's line plots
 OUTCOME, SCORE = " outcome", " score"  # classes are trimmed, so none has these names
 

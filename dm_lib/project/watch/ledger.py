@@ -92,8 +92,12 @@ class Ledger:
         design, rows = candidate.design, self.batches.rows(batch)
         names = [name for name in (design.key, *candidate.result.inputs) if name and rows.find(name)]
 
+        # Text is slow to make, so only a column whose type has changed, such as a key, is compared as that.
+        kinds = {column.name: column.plain.type for column in design.table.columns}
+        casts = {name: "::VARCHAR" * (rows.column(name).plain.type != kinds[name]) for name in names}
+
         def hashed(side: Relation) -> str:
-            return f"hash({', '.join(f'{side.column(name).plain_sql}::VARCHAR' for name in names) or 'NULL'})"
+            return f"hash({', '.join(side.column(name).plain_sql + casts[name] for name in names) or 'NULL'})"
 
         if not batch.first or candidate.run.id < batch.first:
             # A batch that came after the model is looked into only if it has much of a sample of telling rows.
