@@ -343,6 +343,10 @@ def test_what_would_spoil_the_figures_is_named(check, load):
     assert "There is no “id”" in check(customers(500, seed=3).drop(columns="id"), "keyless").remarks[0]
     trained_on = check(customers(4000), "training", outcomes=True)
     assert 700 < trained_on.delivered.rows < 900 and "The model trained on" in trained_on.remarks[0]
+    anew = check(
+        customers(4000).assign(bought=customers(4000, seed=9).bought), "anew", outcomes=True, day=APRIL
+    )
+    assert (anew.delivered.rows, anew.verdict.level) == (4000, "retrain")
     check(pd.concat([NEW[:100], customers(900, seed=4)]), "next")
     with pytest.raises(UserError, match="in “renamed”"):
         load(NEW[NEW.bought == "yes"][["id"]], "no", Timing("next"))

@@ -1,5 +1,6 @@
 """A stored batch, row by row: its scores beside its outcomes, and the rows that a model could learn from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,11 +18,12 @@ from dm_lib.model.scored import ranked_column, score_columns
 from dm_lib.model.task import Task
 from dm_lib.project.modeling import Candidate
 from dm_lib.project.watch.batches import Batches
-from dm_lib.store.records import Batch
+from dm_lib.store.records import Batch, Design
 from dm_lib.store.snapshots import Snapshots
 
 _TELLING = 0.98  # of the rows must differ, or like rows may just be like people
 _MUCH = 0.1
+_SAME_OUTCOMES = 0.95  # as a correlation
 
 
 @dataclass(frozen=True)
@@ -99,22 +101,29 @@ class Ledger:
         def hashed(side: Relation) -> str:
             return f"hash({', '.join(side.column(name).plain_sql + casts[name] for name in names) or 'NULL'})"
 
-        if not batch.first or candidate.run.id < batch.first:
-            # A batch that came after the model is looked into only if it has much of a sample of telling rows.
-            sample = self.files.table(design.sample)
-            ours = f"h IN (SELECT {hashed(rows)} FROM {rows.sql})"
-            query = f"""SELECT count(DISTINCT h), count(DISTINCT h) FILTER ({ours})
-                        FROM (SELECT {hashed(sample)} AS h FROM {sample.sql})"""
-            distinct, found = db.row(query) if batch.followed else (0, 0)
-            if distinct < _TELLING * sample.rows or found < _MUCH * sample.rows * min(
-                1, rows.rows / design.counts.training
-            ):
-                return np.zeros(batch.rows, bool)
+        came_after = not batch.first or candidate.run.id < batch.first
+        if came_after and not (batch.followed and self._repeats_training(db, batch, design, hashed)):
+            return np.zeros(batch.rows, bool)
         training = with_split(self.files.table(design.table), self.files.path(design.split_file)).where(
             TRAINING
         )
         theirs = f"SELECT {hashed(training)} FROM {training.sql}"
         return db.arrays(f"SELECT {hashed(rows)} IN ({theirs}) FROM {rows.sql} ORDER BY {ROW}")[0]
+
+    def _repeats_training(
+        self, db: Db, batch: Batch, design: Design, hashed: Callable[[Relation], str]
+    ) -> bool:
+        """Whether the batch has much of a sample of the training rows, with the outcomes that they had then."""
+        sample, rows = self.files.table(design.sample), self.batches.rows(batch)
+        then = f"(SELECT {hashed(sample)} AS h, {design.task.outcome(sample)} AS before FROM {sample.sql})"
+        now = f"(FROM (SELECT {hashed(rows)} AS h FROM {rows.sql}) POSITIONAL JOIN {self.outcomes(batch)})"
+        if db.value(f"SELECT count(DISTINCT h) FROM {then}") < _TELLING * sample.rows:
+            return False
+        found, agreement = db.row(
+            f"SELECT count(DISTINCT h), {sql.finite(f'corr(before, {OUTCOME})')} FROM {now} JOIN {then} USING (h)"
+        )
+        expected = sample.rows * min(1, rows.rows / design.counts.training)
+        return bool(found >= _MUCH * expected and (agreement or 0) >= _SAME_OUTCOMES)
 
     def _values(self, db: Db, batch: Batch, amount: np.ndarray) -> np.ndarray | None:
         """What a hit in each row is worth, in the unit that the economics multiply it by."""
