@@ -129,6 +129,12 @@ def test_what_cannot_be_forecast_is_refused_with_its_cause(read, when, choices, 
         read(when, **choices)
 
 
+def test_an_amount_that_was_read_as_text_is_not_replaced_by_a_count_of_ones(db, tmp_path):
+    table = make_table(tmp_path, {"when": days(9), "amount": ["about 5", *"12345678"]})
+    with pytest.raises(UserError, match="nothing to count"):
+        study(db, table, SeriesSetup("when"))
+
+
 def test_a_group_in_another_letter_case_is_the_same_series(read):
     values, _ = read(days(9), group=["NORTH", "North", "North "] * 3)
     assert values.tolist() == list(range(100, 109))

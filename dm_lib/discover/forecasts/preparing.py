@@ -79,6 +79,11 @@ def study(db: Db, rows: Relation, setup: SeriesSetup) -> Study:
             f"{whose} has {count(found.longest, f'whole {layout.calendar.unit}')} with an amount, and a forecast"
             f" needs {FEWEST_PERIODS}. Load a longer history, or choose a shorter period or other columns."
         )
+    if not setup.value and all(np.nanmin(each.values) == np.nanmax(each.values) == 1 for each in series):
+        raise UserError(
+            f"Every {layout.calendar.unit} has one row, so there is nothing to count. Choose an amount to forecast; "
+            "if its column was read as text, correct the values that are no numbers."
+        )
     return found
 
 
