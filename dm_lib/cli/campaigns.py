@@ -1,7 +1,7 @@
 """`dm campaign` and `dm write`."""
 
 import os
-from datetime import datetime
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +9,15 @@ import click
 
 from dm_lib.cli.deployment import delivery_options, resolved
 from dm_lib.cli.outcomes import outcome_options
-from dm_lib.cli.terminal import deployment_option, emit, json_option, project_option, say, show_progress
+from dm_lib.cli.terminal import (
+    day_option,
+    deployment_option,
+    emit,
+    json_option,
+    project_option,
+    say,
+    show_progress,
+)
 from dm_lib.core.words import count, listing, percent
 
 if TYPE_CHECKING:
@@ -18,7 +26,6 @@ if TYPE_CHECKING:
     from dm_lib.project.intake import Delivery
     from dm_lib.project.project import Project
 
-_DAY = click.DateTime(["%Y-%m-%d"])
 name_argument = click.argument("name")
 
 
@@ -39,7 +46,7 @@ def campaign() -> None:
 @click.option("--suppress", multiple=True, metavar="FILE|TABLE", help="People to leave out.")
 @click.option("--suppress-key", metavar="COLUMN", help="The key’s name in those lists, if it differs.")
 @click.option("--key", metavar="COLUMN", help="Default: the model’s key.")
-@click.option("--start", type=_DAY, metavar="DATE", help="The first day. Default: today.")
+@day_option("--start", help="The first day. Default: today.")
 @click.option("--window", type=int, metavar="DAYS", help="For how long outcomes count. Default: 30.")
 @click.option("--seed", help="The same seed gives the same draw. Default: NAME.")
 @click.option("--reasons", is_flag=True, help="Add each person’s main reasons to the list.")
@@ -54,7 +61,7 @@ def create(
     budget: float | None,
     suppress: tuple[str, ...],
     suppress_key: str | None,
-    start: datetime | None,
+    start: date | None,
     out: Path | None,
     as_json: bool,
     **rest: Any,
@@ -72,7 +79,7 @@ def create(
             "--suppress takes a file or a table of the project. Bring the database’s table in with “dm import”."
         )
     size = "top N" if top is not None else "budget" if budget is not None else None
-    given = {"size": size, "contacts": top, "budget": budget, "start": start and start.date(), **rest}
+    given = {"size": size, "contacts": top, "budget": budget, "start": start, **rest}
     plan = Plan(**{field: value for field, value in given.items() if value is not None})
     opened, campaigns = _open(project, deployment)
     if out:

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Callable
-from datetime import datetime
+from datetime import date
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,7 @@ import click
 from dm_lib.cli import goals
 from dm_lib.cli.terminal import (
     NEEDS_ACTION,
+    day_option,
     deployment_option,
     emit,
     goal_option,
@@ -39,12 +40,7 @@ def delivery_options(command: Callable[..., None], required: bool = True) -> Cal
     @click.option("--table", help="With a database address as FILE: the table to read.")
     @click.option("--sql", help="With a database address as FILE: the query to read.")
     @source_option
-    @click.option(
-        "--as-of",
-        type=click.DateTime(["%Y-%m-%d"]),
-        metavar="DATE",
-        help="The cut-off date for features from transactions.",
-    )
+    @day_option("--as-of", help="The cut-off date for features from transactions.")
     @reading_options
     @wraps(command)
     def gathered(
@@ -52,7 +48,7 @@ def delivery_options(command: Callable[..., None], required: bool = True) -> Cal
         table: str | None,
         sql: str | None,
         fresh: dict[str, str],
-        as_of: datetime | None,
+        as_of: date | None,
         **rest: Any,
     ) -> None:
         from dm_lib.ingest.options import ReadOptions
@@ -65,9 +61,7 @@ def delivery_options(command: Callable[..., None], required: bool = True) -> Cal
         if not query and (table or sql):
             raise click.UsageError("--table and --sql need a database address as FILE.")
         command(
-            delivery=Delivery(
-                None if query else file, options, fresh, as_of.date() if as_of else None, query
-            ),
+            delivery=Delivery(None if query else file, options, fresh, as_of, query),
             **rest,
         )
 

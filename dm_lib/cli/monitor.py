@@ -206,16 +206,7 @@ def described(project: "Project", batch: "Batch") -> dict[str, Any]:
         "reason": batch.verdict.sentence,
         "batch": batch.name,
         "rows": batch.rows,
-        "columns": [
-            {
-                "name": c.name,
-                "psi": c.psi,
-                "drifted": c.changed,
-                "change": c.change,
-                "test": to_builtins(c.tested),
-            }
-            for c in drift.columns
-        ],
+        "columns": [column.document | {"test": to_builtins(column.tested)} for column in drift.columns],
         "delivered": to_builtins(batch.delivered),
         "estimated": batch.estimate,
         "promised_profit": batch.promised_profit,

@@ -73,9 +73,7 @@ def spark(
         "remarks": batch.remarks,
         "verdict": verdict and verdict.level,
         "reason": verdict and verdict.sentence,
-        "columns": [
-            {"name": c.name, "psi": c.psi, "drifted": c.changed, "change": c.change} for c in columns
-        ],
+        "columns": [column.document for column in columns],
     }
     judged = (
         f"{verdict.level.capitalize()}. {verdict.sentence}" if verdict else "Deploy it to check drift too."

@@ -79,6 +79,11 @@ class ColumnDrift(Struct, frozen=True, kw_only=True):
         return (self.title or "Model score") if self.name == SCORE_COLUMN else self.name
 
     @property
+    def document(self) -> dict[str, object]:
+        """What a command's JSON says of it."""
+        return {"name": self.name, "psi": self.psi, "drifted": self.changed, "change": self.change}
+
+    @property
     def changed(self) -> bool:
         """Whether any test fired."""
         return self.drifted or self.nulls.rose or self.unseen.rose or self.unit_factor is not None
@@ -91,6 +96,11 @@ class Drift(Struct, frozen=True, kw_only=True):
     absent: tuple[str, ...]
     too_small: bool
     joint: JointDrift | None = None  # None if it was not checked
+
+    @property
+    def troubled(self) -> tuple[str, ...]:
+        """The inputs that are absent or have changed, the worst first."""
+        return (*self.absent, *(column.name for column in worst_first(self.columns) if column.changed))
 
     @property
     def together(self) -> str:

@@ -1,5 +1,6 @@
 """The records of reviewing a project. Like those in `records`, they are the stored format."""
 
+from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 from msgspec import Struct
@@ -95,6 +96,10 @@ class MonitoringPlan(Settings, frozen=True, tag="monitoring plan"):
     window: Annotated[
         int | None, Param("Response window (days)", "How long a batch’s outcomes take to come in.", 1, 3660)
     ] = None
+
+    def days_overdue(self, last: datetime, now: datetime | None = None) -> int:
+        """How late the next batch is, given when the last one came."""
+        return max(0, ((now or datetime.now(UTC)) - last).days - self.days)
 
 
 class Retrospective(Settings, frozen=True, tag="retrospective"):

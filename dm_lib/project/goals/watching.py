@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
 
 from dm_lib.core.progress import Progress, part, silent
-from dm_lib.monitor.drift import worst_first
 from dm_lib.monitor.verdict import Verdict
 from dm_lib.project.goals.pursuit import Pursuit
 from dm_lib.project.intake import Delivery
@@ -59,10 +58,7 @@ def check(
         "rows": batch.rows,
         "goal": pursuit.goal.key,
         "model": batch.model,
-        "columns": [
-            {"name": c.name, "psi": c.psi, "drifted": c.changed, "change": c.change}
-            for c in (drift.columns if drift else ())
-        ],
+        "columns": [column.document for column in (drift.columns if drift else ())],
         "figures": msgspec.to_builtins(pursuit.batches.figures(batch)),
     }
     return Watched(batch.name, batch.rows, batch.verdict, (*remarks, *batch.remarks), document)
@@ -80,9 +76,8 @@ def health(project: Project, pursuit: Pursuit, now: datetime | None = None) -> H
     key, model = pursuit.goal.key, pursuit.release.require_live().heading
     last = max(entry.at for entry in (pursuit.release.deployment, *pursuit.batches.all) if entry)
     plan = project.review.plan(MonitoringPlan)
-    overdue = max(0, ((now or datetime.now(UTC)) - last).days - plan.days) if plan else 0
+    overdue = plan.days_overdue(last, now) if plan else 0
     if not (batch := pursuit.batches.speaker):
         return Health(key, model, overdue=overdue)
     drift = pursuit.batches.drift(batch)
-    columns = (*drift.absent, *(c.name for c in worst_first(drift.columns) if c.changed)) if drift else ()
-    return Health(key, model, batch.name, batch.verdict, batch.rows, columns, overdue)
+    return Health(key, model, batch.name, batch.verdict, batch.rows, drift.troubled if drift else (), overdue)

@@ -31,9 +31,8 @@ class Batches:
         self, catalog: Catalog, files: Snapshots, modeling: Modeling, deployments: Deployments
     ) -> None:
         self._catalog, self._files, self._modeling, self._deployments = catalog, files, modeling, deployments
-        self._scorers: dict[
-            str, Candidate
-        ] = {}  # finding one reads every model, and there may be many batches
+        # Finding one reads every model, and there may be many batches.
+        self._scorers: dict[str, Candidate] = {}
 
     @property
     def plan(self) -> MonitoringPlan | None:
@@ -79,10 +78,17 @@ class Batches:
         }
 
     @property
-    def _by_load(self) -> list[Entry[Batch]]:
+    def loads(self) -> dict[int, Entry[Batch]]:
+        """By the id of its record, each load of rows, for the first time or again."""
         records = {entry.id: entry for entry in self.records}
         loads = {id: entry for id, entry in records.items() if entry.body.cause == "load"}
-        loads |= {r.id: records[r.body.batch] for r in self._catalog.all(Repeat) if r.body.batch in records}
+        return loads | {
+            r.id: records[r.body.batch] for r in self._catalog.all(Repeat) if r.body.batch in records
+        }
+
+    @property
+    def _by_load(self) -> list[Entry[Batch]]:
+        loads = self.loads
         last = {origin(loads[id]): id for id in sorted(loads)}
         return sorted(self.batches, key=lambda entry: last[origin(entry)])
 

@@ -1,16 +1,16 @@
 """Each deployed model's health: the verdict that stands, and whether a batch is overdue."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 
 from dm_lib.core.words import count
-from dm_lib.monitor.drift import worst_first
 from dm_lib.monitor.promise import read
 from dm_lib.monitor.verdict import Verdict
 from dm_lib.project.goals import watching
 from dm_lib.project.project import Project
+from dm_lib.project.watch.inbox import taken
 from dm_lib.store.batches import Taken
-from dm_lib.store.records import Batch, Repeat
+from dm_lib.store.records import Batch
 
 
 @dataclass(frozen=True)
@@ -47,15 +47,14 @@ def healths(project: Project, now: datetime | None = None) -> list[Health]:
 def health(project: Project, now: datetime | None = None) -> Health:
     """Of the deployment that the project is turned to."""
     name, model = project.deployments.line.name, project.deployments.scorer.label
-    overdue = _overdue(project, now or datetime.now(UTC))
+    overdue = _overdue(project, now)
     if refused := _refused(project):
         cause = refused.refusal * project.actor.may_edit  # it may quote a row
         verdict = Verdict("fix the feed", f"The file could not be checked. {cause}".strip())
         return Health(name, model, refused.file, verdict, overdue=overdue)
     if not (batch := speaker(project)):
         return Health(name, model, overdue=overdue)
-    drift = project.monitoring.drift(batch)
-    columns = (*drift.absent, *(column.name for column in worst_first(drift.columns) if column.changed))
+    columns = project.monitoring.drift(batch).troubled
     label = next(
         label for id, label in project.monitoring.labels.items() if project.monitoring.batch(id).body is batch
     )
@@ -84,7 +83,7 @@ def _decides(batch: Batch) -> bool:
     return batch.verdict.by_outcomes or read(batch.delivered).skill != "unclear"
 
 
-def _overdue(project: Project, now: datetime) -> int:
+def _overdue(project: Project, now: datetime | None) -> int:
     """Rows that have come before, as from a feed that is stuck, are no new batch."""
     if not (plan := project.monitoring.plan):
         return 0
@@ -92,15 +91,14 @@ def _overdue(project: Project, now: datetime) -> int:
         entry.body.identity or entry.body.digest: entry.at for entry in reversed(project.monitoring.records)
     }
     last = max([project.deployments.line.versions[0].at, *came.values()])
-    return max(0, (now - last).days - plan.days)
+    return plan.days_overdue(last, now)
 
 
 def _refused(project: Project) -> Taken | None:
     """The last file that came unattended, if it was refused and no batch has been loaded since."""
-    name, records = project.deployments.line.name, project.monitoring.records
-    loads = [entry.id for entry in records if entry.body.cause == "load"]
-    loads += [e.id for e in project.catalog.all(Repeat) if any(e.body.batch == own.id for own in records)]
-    taken = next(
-        (entry for entry in reversed(project.catalog.all(Taken)) if entry.body.deployment == name), None
+    last = next(reversed(taken(project, project.deployments.line.name)), None)
+    return (
+        last.body
+        if last and last.body.refusal and last.id > max(project.monitoring.loads, default=0)
+        else None
     )
-    return taken.body if taken and taken.body.refusal and taken.id > max(loads, default=0) else None

@@ -8,25 +8,25 @@ from pathlib import Path
 from dm_lib.core.errors import UserError
 from dm_lib.project.project import Project
 from dm_lib.store.batches import Taken
+from dm_lib.store.catalog import Entry
 
 _UNFINISHED = (".crdownload", ".filepart", ".part", ".partial", ".tmp")
 _QUIET_SECONDS = 2
 
 
+def taken(project: Project, deployment: str) -> list[Entry[Taken]]:
+    return [entry for entry in project.catalog.all(Taken) if entry.body.deployment == deployment]
+
+
 def new_files(project: Project, deployment: str, folder: Path) -> list[Path]:
     """Those that have not been taken as they are now, the oldest first. One that is still growing waits its turn."""
-    taken = {
-        (e.body.file, e.body.stamp) for e in project.catalog.all(Taken) if e.body.deployment == deployment
-    }
-    last = next(
-        (e.body for e in reversed(project.catalog.all(Taken)) if e.body.deployment == deployment), None
-    )
-    if last and last.refusal and last.stamp and not (folder / last.file).exists():
-        project.catalog.add(
-            Taken(deployment=deployment, file=last.file, stamp="")
-        )  # its removal ends the trouble
+    before = [entry.body for entry in taken(project, deployment)]
+    if before and (last := before[-1]).refusal and last.stamp and not (folder / last.file).exists():
+        # Removing a file that was refused ends the trouble.
+        project.catalog.add(Taken(deployment=deployment, file=last.file, stamp=""))
+    known = {(each.file, each.stamp) for each in before}
     stamps = {path: _stamp(path) for path in folder.iterdir() if _is_batch(path)}
-    new = [path for path, stamp in stamps.items() if (path.name, stamp) not in taken]
+    new = [path for path, stamp in stamps.items() if (path.name, stamp) not in known]
     if new:
         time.sleep(
             min(_QUIET_SECONDS, max(0, max(p.stat().st_mtime for p in new) + _QUIET_SECONDS - time.time()))
